@@ -1,0 +1,1 @@
+"""Censoring models, and the losses that they make observable."""

@@ -1,0 +1,1 @@
+"""The Deletion/Substitution/Addition search, and the selection of its limits."""

@@ -1,0 +1,1 @@
+"""What users call. No numerics live here."""

@@ -1,0 +1,1 @@
+"""The only place where users' data and arguments are checked."""

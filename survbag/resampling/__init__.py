@@ -1,0 +1,1 @@
+"""Bootstraps, their priors, and cross-validation folds."""

@@ -1,0 +1,49 @@
+"""Cross-validation folds: stratified, grouped, repeated, or the user's own."""
+
+from typing import Any
+
+import numpy as np
+
+from survbag.inputs.arguments import check_integer
+from survbag.inputs.splits import read_splits
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def make_splits(
+    cv: Any,
+    strata: np.ndarray,
+    groups: np.ndarray | None,
+    rng: np.random.Generator,
+    repeats: int = 1,
+) -> list[Split]:
+    """List the training and validation rows of each fold, one repeat after another.
+
+    Parameters
+    ----------
+    cv : int, scikit-learn splitter, fold labels, or list of (train, validation) rows
+        With fewer subjects than folds, each subject is a fold.
+    strata : ndarray of shape (n_rows,)
+        What to balance over folds: the status, or the class.
+    groups : ndarray of shape (n_rows,), optional
+        Subject codes. A subject's rows stay together.
+    rng : numpy.random.Generator
+    repeats : int
+        How many times to draw the folds.
+    """
+    if not np.isscalar(cv):
+        return read_splits(cv, strata, groups, repeats)
+    subject = np.arange(len(strata)) if groups is None else np.unique_inverse(groups)[1]
+    subject_strata = np.bincount(subject, strata) / np.bincount(subject)
+    n_subjects = len(subject_strata)
+    n_folds = min(check_integer("cv", cv, low=2), n_subjects)
+    if n_folds < 2:
+        raise ValueError("Cross-validation needs at least 2 subjects; the data have 1.")
+    splits = []
+    for _ in range(repeats):
+        # Dealing subjects out in order of stratum balances both sizes and strata.
+        fold = np.empty(n_subjects, dtype=int)
+        fold[np.lexsort((rng.random(n_subjects), subject_strata))] = np.arange(n_subjects) % n_folds
+        for held_out in fold[subject] == np.arange(n_folds)[:, None]:
+            splits.append((np.flatnonzero(~held_out), np.flatnonzero(held_out)))
+    return splits

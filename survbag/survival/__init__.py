@@ -1,0 +1,1 @@
+"""Survival arithmetic: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Weighted survival trees and their ensemble."""
