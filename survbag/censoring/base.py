@@ -1,0 +1,67 @@
+"""The three stages of a censoring model: specified, bound to a sample, and fitted."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from survbag.inputs.sample import Sample
+
+
+@dataclass(frozen=True)
+class CensoringSurvival(ABC):
+    """G: the estimated probability that a row of the sample remains uncensored.
+
+    Attributes
+    ----------
+    floor : float
+        The least value that `before` gives, so that no weight is infinite.
+    notes : Counter
+        Fallbacks and R's warnings during the fit, by message.
+    """
+
+    floor: float
+    notes: Counter[str]
+
+    @abstractmethod
+    def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Read the estimate as `before` does, but without the floor."""
+
+    def before(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Give the probability that each row is not censored before `times`.
+
+        Parameters
+        ----------
+        rows : ndarray of int of shape (n,)
+            Positions in the sample; they need not have been in the fit.
+        times : ndarray of shape (n, 1) or (1, n_times)
+            One time for each row, or a grid for all of them.
+
+        Returns
+        -------
+        ndarray
+            Broadcasts to (n, 1) or (n, n_times).
+        """
+        return np.maximum(self.unfloored(rows, times), self.floor)
+
+
+class BoundCensoring(Protocol):
+    """A model with its covariates encoded for all of a sample's rows, and nothing learnt."""
+
+    def fit(self, weights: np.ndarray) -> CensoringSurvival:
+        """Learn from the rows of positive weight; `weights` has one entry for each row."""
+
+
+class CensoringModel(BaseEstimator, ABC):
+    """What users pass as ``censoring=``. It holds its settings, and never a fit."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Name the model for a summary."""
+
+    @abstractmethod
+    def bind(self, sample: Sample) -> BoundCensoring:
+        """Check the settings, and prepare to fit many weightings of `sample`."""
