@@ -1,0 +1,267 @@
+"""What all estimators share, and what all survival estimators do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from survbag.inputs.arguments import check_integer, read_seed, read_times, read_weights
+from survbag.inputs.design import row_index
+from survbag.inputs.sample import Sample, read_survival
+from survbag.reporting.importance_plot import plot_importance
+from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
+from survbag.storage import Saveable
+from survbag.survival.curves import median, restricted_mean, thin
+from survbag.survival.step_function import StepFunction
+from survbag.validation.concordance import harrell
+from survbag.validation.inspection import partial_dependence, permutation_importance
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_TIMES = 1000
+MOST_CURVE_VALUES = 500_000_000
+ROWS_AT_ONCE = 4096
+
+
+class Estimator(Saveable, BaseEstimator):
+    """A model that remembers how its training data were coded."""
+
+    na_action: str
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def _remember(self, sample: Sample) -> None:
+        design = self.design_ = sample.design
+        self.n_features_in_ = len(design.features)
+        self.feature_names_in_ = np.array(design.features, dtype=object)
+        self.time_unit_ = sample.time_unit
+        facts: dict[str, object] = {"Rows": len(sample)}
+        if sample.y.dtype.names:
+            facts["Events"] = int(sample.event.sum())
+        if sample.n_dropped:
+            facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
+        facts["Variables"] = len(design.variables)
+        missing = np.isnan(sample.values)
+        if missing.any():
+            n_variables = len(np.unique(design.feature_variable[missing.any(axis=0)]))
+            facts["Missing values"] = f"{missing.sum()} in {n_variables} of the variables"
+        if sample.time_unit:
+            facts["Time unit"] = sample.time_unit
+        self._data_facts = facts
+
+    def _facts(self) -> dict[str, object]:
+        check_is_fitted(self)
+        return dict(self._data_facts)
+
+    def _encode(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.design_.encode(X)
+
+
+class SurvivalEstimator(Estimator, ABC):
+    """A model of censored times, which predicts a risk score and a survival curve for each row.
+
+    Curves are right-continuous step functions, and stay flat after the last event time.
+    """
+
+    @abstractmethod
+    def _fit(self, sample: Sample) -> None: ...
+
+    @abstractmethod
+    def _risk(self, values: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Predict curves of shape (n_rows, n_times) at ascending times."""
+
+    @abstractmethod
+    def importance(self) -> pd.DataFrame:
+        """Rank the variables, the most important first."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        data: Any = None,
+    ) -> Self:
+        """Fit the model, as ``fit(formula, data)`` or ``fit(X, y)``.
+
+        Parameters
+        ----------
+        X : str, DataFrame or array
+            A formula such as ``"Surv(time, status) ~ ."``, or the covariates.
+        y : DataFrame or outcome
+            The data after a formula, and otherwise the outcome, as made by `Surv`.
+        sample_weight : array or column name, optional
+        groups : array or column name, optional
+            Subjects, whose rows stay together in folds and resamples.
+        data : DataFrame, optional
+            Another name for `y` after a formula.
+        """
+        if y is not None and data is not None:
+            raise TypeError("Give the data once: either as the second argument or as data=.")
+        sample = read_survival(X, data if y is None else y, sample_weight, groups, self.na_action)
+        counted = sample.weight > 0
+        self._remember(sample)
+        self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)
+        self.last_time_ = float(sample.time[counted].max())
+        self._fit(sample)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict a risk score for each row: higher means an earlier event."""
+        return self._risk(self._encode(X))
+
+    def predict_survival(self, X: Any, times: Any = None) -> pd.DataFrame:
+        """Predict the probability of surviving beyond each time.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        times : number or sequence, optional
+            In any order; by default `times_`, the training data's event times.
+
+        Returns
+        -------
+        DataFrame
+            A row for each row of `X`, and a column for each time.
+        """
+        values = self._encode(X)
+        times = self.times_ if times is None else read_times(times, self.time_unit_)
+        if len(values) * len(times) > MOST_CURVE_VALUES:
+            raise ValueError(
+                f"{len(values):,} rows x {len(times):,} times is over the limit of "
+                f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
+            )
+        ascending, position = np.unique(times, return_inverse=True)
+        survival = self._survival(values, ascending)
+        if not np.array_equal(ascending, times):
+            survival = survival[:, position]
+        return pd.DataFrame(survival, row_index(X), pd.Index(times, name="time"), copy=False)
+
+    def predict_cumulative_hazard(self, X: Any, times: Any = None) -> pd.DataFrame:
+        """Predict minus the log of `predict_survival`."""
+        with np.errstate(divide="ignore"):
+            return 0.0 - np.log(self.predict_survival(X, times))
+
+    def predict_survival_function(self, X: Any) -> np.ndarray:
+        """Predict one survival curve a row, each a function of time, as scikit-survival does."""
+        curves = self.predict_survival(X).to_numpy()
+        return np.array([StepFunction(self.times_, curve, 1.0) for curve in curves])
+
+    def predict_cumulative_hazard_function(self, X: Any) -> np.ndarray:
+        """Predict one cumulative hazard a row, each a function of time."""
+        curves = self.predict_cumulative_hazard(X).to_numpy()
+        return np.array([StepFunction(self.times_, curve, 0.0) for curve in curves])
+
+    def predict_median(self, X: Any) -> np.ndarray:
+        """Predict the first time at which survival is at most one half; infinity if never."""
+        return self._reduce_curves(self._encode(X), median)
+
+    def predict_restricted_mean(self, X: Any, horizon: Any = None) -> np.ndarray:
+        """Predict the mean of min(T, `horizon`); by default up to the last training time."""
+        values = self._encode(X)
+        limits = [self.last_time_] if horizon is None else read_times(horizon, self.time_unit_)
+        if len(limits) != 1 or not np.isfinite(limits[0]):
+            raise ValueError(f"horizon must be one finite time, not {horizon!r}.")
+        return self._reduce_curves(values, partial(restricted_mean, horizon=limits[0]))
+
+    def predict_time(self, X: Any) -> np.ndarray:
+        """Predict a time for each row: the mean, restricted to the last training time."""
+        return self.predict_restricted_mean(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Measure Harrell's concordance; after a formula, `X` may hold the outcome too."""
+        sample = self._labelled(X, y)
+        weight = read_weights("sample_weight", sample_weight, len(sample))
+        return harrell(sample.time, sample.event, self._risk(sample.values), weight)
+
+    def permutation_importance(
+        self, X: Any, y: Any = None, *, n_repeats: int = 5, random_state: Any = None
+    ) -> pd.DataFrame:
+        """Measure the loss of concordance when each variable is shuffled, best on new data.
+
+        Returns
+        -------
+        DataFrame
+            By variable, the largest first: the mean loss (`importance`), and the least (`lower`)
+            and greatest (`upper`) of the `n_repeats` shuffles.
+        """
+        n_repeats = check_integer("n_repeats", n_repeats, low=1, high=10_000)
+        rng = np.random.default_rng(read_seed(random_state))
+        return permutation_importance(self._risk, self._labelled(X, y), n_repeats, rng)
+
+    def partial_dependence(
+        self, X: Any, variable: str, *, values: Any = None, times: Any = None
+    ) -> pd.DataFrame:
+        """Average the predictions for the rows of `X`, with one variable set to each value.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        variable : str
+            A column of `X`; an array's columns are named x1, x2, ...
+        values : sequence, optional
+            By default a factor's levels, or 25 quantiles from the 5th to the 95th percentile.
+        times : number or sequence, optional
+            Average the probabilities of surviving beyond these times, not the risk score.
+
+        Returns
+        -------
+        DataFrame
+            A row for each value, and the column "risk" or a column for each time.
+        """
+        check_is_fitted(self)
+
+        def predict(rows: Any) -> pd.DataFrame:
+            if times is None:
+                return pd.DataFrame({"risk": self.predict(rows)})
+            return self.predict_survival(rows, times)
+
+        return partial_dependence(predict, self.design_, X, variable, values)
+
+    def plot_survival(self, X: Any, ax: "Axes | None" = None) -> "Axes":
+        """Draw the predicted survival curve of each row."""
+        check_is_fitted(self)
+        times = np.unique(np.r_[0.0, self.times_, self.last_time_])
+        return plot_survival(self.predict_survival(X, times), self.time_unit_, ax)
+
+    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """Draw the `top` rows of `importance`."""
+        return plot_importance(self.importance(), top, ax)
+
+    def plot_permutation_importance(
+        self, X: Any, y: Any = None, top: int = 20, ax: "Axes | None" = None, **options: Any
+    ) -> "Axes":
+        """Draw the `top` rows of `permutation_importance`, which takes the `options`."""
+        return plot_importance(self.permutation_importance(X, y, **options), top, ax)
+
+    def plot_partial_dependence(
+        self, X: Any, variable: str, ax: "Axes | None" = None, **options: Any
+    ) -> "Axes":
+        """Draw `partial_dependence`, which takes the `options`."""
+        return plot_partial_dependence(self.partial_dependence(X, variable, **options), ax)
+
+    def _labelled(self, X: Any, y: Any) -> Sample:
+        check_is_fitted(self)
+        return self.design_.encode_survival(X, y)
+
+    def _reduce_curves(
+        self, values: np.ndarray, reduce: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Reduce each row's curve to a number, without holding all the curves at once."""
+        blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
+        return np.concatenate([reduce(self.times_, self._survival(b, self.times_)) for b in blocks])

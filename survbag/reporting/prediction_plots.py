@@ -1,0 +1,48 @@
+"""Plots of what a fitted model predicts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from survbag.reporting.axes import axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_LABELLED = 10
+
+
+def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: "Axes | None" = None) -> "Axes":
+    """Draw each row of a table of rows x ascending times; label the curves if they are few."""
+    ax = axes(ax)
+    few = len(curves) <= MOST_LABELLED
+    style = {} if few else {"color": "C0", "alpha": max(0.05, 1.5 / np.sqrt(len(curves))), "lw": 1}
+    lines = ax.step(curves.columns.to_numpy(), curves.to_numpy().T, where="post", **style)
+    if few and len(curves) > 1:
+        title = plain(str(curves.index.name or "Row"))
+        ax.legend(lines, [plain(str(row)) for row in curves.index], title=title, frameon=False)
+    ax.set_xlabel(f"Time ({time_unit})" if time_unit else "Time")
+    ax.set_ylabel("Predicted survival")
+    ax.set_xlim(left=0)
+    ax.set_ylim(0, 1.02)
+    return ax
+
+
+def plot_partial_dependence(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+    """Draw mean predictions: lines against a numeric variable, points against a factor."""
+    ax = axes(ax)
+    if pd.api.types.is_any_real_numeric_dtype(table.index):
+        ordered = table.sort_index()
+        lines = ax.plot(ordered.index.to_numpy(float), ordered.to_numpy(), marker=".")
+    else:
+        lines = ax.plot(table.to_numpy(), "o")
+        ax.set_xticks(range(len(table)), [plain(str(level)) for level in table.index])
+        ax.set_xlim(-0.5, len(table) - 0.5)
+    ax.set_xlabel(plain(str(table.index.name)))
+    if table.columns.name == "time":
+        ax.set_ylabel("Mean predicted survival")
+        ax.legend(lines, [f"{time:g}" for time in table.columns], title="Time", frameon=False)
+    else:
+        ax.set_ylabel("Mean risk score")
+    return ax

@@ -1,0 +1,133 @@
+"""The file that holds a saved model."""
+
+import json
+import os
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from survbag.storage.encoding import Decoder, Encoder
+
+FORMAT = "survbag model"
+VERSION = 1
+DOCUMENT = "model.json"
+MOST_BYTES = 16 * 2**30
+MOST_JSON_BYTES = 256 * 2**20
+
+# What reading a damaged zip file, or making objects of the wrong JSON, can raise.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+class _RefusalError(ValueError):
+    """A file that is sound, but not one that we can open."""
+
+
+class Saveable:
+    """Gives an estimator its `save` method."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that `survbag.load` opens, with or without R.
+
+        The file holds JSON and arrays: no code, and no patient's covariates. An existing file
+        is replaced only once the new one is complete.
+        """
+        check_is_fitted(self)
+        encoder = Encoder()
+        document = {"format": FORMAT, "version": VERSION, "model": encoder.encode(self)}
+        members = {DOCUMENT: json.dumps(document, allow_nan=False).encode(), **encoder.arrays}
+        target = Path(path).expanduser().resolve()
+        _check_size({name: len(data) for name, data in members.items()}, target)
+        if not target.parent.is_dir():
+            raise FileNotFoundError(f"Cannot save {target}: its folder does not exist.")
+        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            with draft.open("xb") as file:
+                with zipfile.ZipFile(file, "w") as archive:
+                    for name, data in members.items():
+                        # ZipInfo has a fixed date, so that one model always gives one file.
+                        archive.writestr(zipfile.ZipInfo(name), data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model written by its `save` method. No code in the file is ever run.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a survbag model, is damaged, is too large or has a newer format.
+    """
+    path = Path(path).expanduser()
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise _foreign(path)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, path)
+        except _RefusalError as refusal:
+            raise ValueError(str(refusal)) from None
+        except _DAMAGE as error:
+            raise ValueError(
+                f"{path} is truncated or damaged ({error}). Copy it again, or save the model anew."
+            ) from error
+
+
+def _read(archive: zipfile.ZipFile, path: Path) -> BaseEstimator:
+    members = archive.infolist()
+    if DOCUMENT not in archive.namelist():
+        raise _foreign(path)
+    _check_size({member.filename: member.file_size for member in members}, path)
+    document = json.loads(_member(archive, DOCUMENT))
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise _foreign(path)
+    if document["version"] > VERSION:
+        raise _RefusalError(
+            f"{path} has format {document['version']}, and this survbag reads formats up to "
+            f"{VERSION}. Upgrade survbag to open this newer file."
+        )
+    # Nothing is compressed, so a model cannot take much more memory than its file.
+    if sum(member.file_size for member in members) > path.stat().st_size:
+        raise ValueError("its parts are larger than the whole")
+    arrays = {name: _member(archive, name) for name in set(archive.namelist()) - {DOCUMENT}}
+    model = Decoder(arrays).decode(document["model"])
+    if not isinstance(model, Saveable):
+        raise ValueError("it holds no estimator")
+    return model
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:
+        raise ValueError("it has been compressed, which save never does")
+    return archive.read(name)
+
+
+def _check_size(sizes: dict[str, int], path: Path) -> None:
+    if sizes[DOCUMENT] > MOST_JSON_BYTES or sum(sizes.values()) > MOST_BYTES:
+        raise _RefusalError(
+            f"{path} is over the limit for a saved model: {MOST_BYTES // 2**30} GB, of which "
+            f"{MOST_JSON_BYTES // 2**20} MB of JSON."
+        )
+
+
+def _foreign(path: Path) -> _RefusalError:
+    return _RefusalError(
+        f"{path} is not a survbag model. load opens only the files that a model's save writes."
+    )

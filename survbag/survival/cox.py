@@ -1,0 +1,118 @@
+"""Ridge Cox regression, with a penalty that tunes itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survbag.survival.curves import Curve
+from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, PartialLikelihood
+
+# Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
+PENALTIES = np.logspace(-2, 6, 81)
+TUNING_STEPS = 8
+MOST_STEPS = 40
+MOST_HALVINGS = 30
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class CoxFit:
+    """A fitted proportional hazards model.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (n_columns,)
+    penalty : float
+        The fit maximises the log partial likelihood minus ``penalty / 2 * sum(coef**2)``.
+    baseline : Curve
+        The cumulative hazard where every column is 0.
+    degrees_of_freedom : float
+        The effective number of coefficients.
+    """
+
+    coef: np.ndarray
+    penalty: float
+    baseline: Curve
+    degrees_of_freedom: float = 0.0
+
+    def survival(self, linear_predictor: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Predict curves of shape (n_rows, n_times) from ``X @ coef``."""
+        risk = np.exp(np.minimum(linear_predictor, LARGEST_LOG_RISK))
+        exponent = np.multiply.outer(-risk, self.baseline.at(times))
+        return np.exp(exponent, out=exponent)
+
+
+def fit_cox(
+    X: np.ndarray,
+    time: np.ndarray,
+    event: np.ndarray,
+    weight: np.ndarray,
+    penalty: float | None = None,
+) -> CoxFit:
+    """Fit a Cox model with Efron's rule for ties and a ridge penalty.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_rows, n_columns)
+        Standardised columns without missing values; there may be more of them than rows.
+    time, event, weight : ndarray of shape (n_rows,)
+        Rows of weight 0 are left out.
+    penalty : float, optional
+        By default, the one that maximises the marginal likelihood. With 0, collinear columns
+        share their coefficient.
+    """
+    sets = EfronSets.of(time, event, weight)
+    X = np.ascontiguousarray(X[sets.order], dtype=float)
+    n_rows, n_columns = X.shape
+    penalties = PENALTIES * max(n_columns, 1) if penalty is None else np.array([float(penalty)])
+    if n_columns <= n_rows:
+        return _maximise(sets, X, penalties)
+    # The solution lies in the span of the rows, and a rotation leaves the penalty as it is.
+    squares, vectors = _positive_eigenpairs(X @ X.T)
+    lengths = np.sqrt(squares)
+    fit = _maximise(sets, np.ascontiguousarray(vectors * lengths), penalties)
+    coef = vectors @ (fit.coef / lengths) @ X
+    return CoxFit(coef, fit.penalty, fit.baseline, fit.degrees_of_freedom)
+
+
+def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
+    """Take Newton steps, choosing the penalty anew before each until the choice settles."""
+    coef = np.zeros(X.shape[1])
+    likelihood = PartialLikelihood(sets, X, coef)
+    penalty, tuning = float(penalties[0]), len(penalties) > 1
+    for n_steps in range(1, MOST_STEPS + 1):
+        curvature, axes = _positive_eigenpairs(likelihood.information())
+        score, position = likelihood.score() @ axes, coef @ axes
+        if tuning:
+            previous = penalty
+            penalty = _likeliest(penalties, curvature, score + curvature * position)
+            tuning = n_steps == 1 or (penalty != previous and n_steps < TUNING_STEPS)
+        gradient = score - penalty * position
+        move = gradient / (curvature + penalty)
+        step = axes @ move
+        to_beat = likelihood.value - penalty / 2 * (coef @ coef)
+        for _ in range(MOST_HALVINGS):
+            trial = coef + step
+            likelihood = PartialLikelihood(sets, X, trial)
+            gain = likelihood.value - penalty / 2 * (trial @ trial) - to_beat
+            if gain >= -TOLERANCE * (1 + abs(to_beat)):
+                break
+            step /= 2
+        coef = trial
+        if gradient @ move < TOLERANCE:
+            break
+    baseline = Curve(sets.times[::-1].copy(), likelihood.hazard[::-1].cumsum(), start=0.0)
+    return CoxFit(coef, penalty, baseline, float((curvature / (curvature + penalty)).sum()))
+
+
+def _likeliest(penalties: np.ndarray, curvature: np.ndarray, score_at_zero: np.ndarray) -> float:
+    """Maximise the marginal likelihood of the quadratic approximation, on its principal axes."""
+    precision = curvature + penalties[:, None]
+    evidence = score_at_zero**2 / precision - np.log(precision / penalties[:, None])
+    return float(penalties[evidence.sum(axis=1).argmax()])
+
+
+def _positive_eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > 1e-12 * values.max(initial=1.0)
+    return values[kept], vectors[:, kept]

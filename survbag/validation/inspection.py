@@ -1,0 +1,73 @@
+"""What a fitted model does with each variable, found by changing its inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.inputs.design import Design
+from survbag.inputs.sample import Sample
+from survbag.validation.concordance import harrell
+
+GRID_QUANTILES = np.linspace(0.05, 0.95, 25)
+
+
+def permutation_importance(
+    risk: Callable[[np.ndarray], np.ndarray],
+    sample: Sample,
+    n_repeats: int,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """Measure the loss of concordance when all the features of a variable are shuffled together."""
+    design, values = sample.design, sample.values.copy()
+
+    def concordance() -> float:
+        return harrell(sample.time, sample.event, risk(values), sample.weight)
+
+    intact = concordance()
+    if np.isnan(intact):
+        raise ValueError("Permutation importance needs an event that precedes another row's time.")
+    shuffles = [rng.permutation(len(sample)) for _ in range(n_repeats)]
+    losses = np.empty((len(design.variables), n_repeats))
+    for variable in range(len(design.variables)):
+        features = np.flatnonzero(design.feature_variable == variable)
+        original = values[:, features]
+        for repeat, shuffle in enumerate(shuffles):
+            values[:, features] = original[shuffle]
+            losses[variable, repeat] = intact - concordance()
+        values[:, features] = original
+    table = pd.DataFrame(
+        {
+            "importance": losses.mean(axis=1),
+            "lower": losses.min(axis=1),
+            "upper": losses.max(axis=1),
+        },
+        pd.Index(design.variables, name="variable"),
+    )
+    return table.sort_values("importance", ascending=False, kind="stable")
+
+
+def partial_dependence(
+    predict: Callable[[pd.DataFrame], pd.DataFrame],
+    design: Design,
+    X: Any,
+    variable: str,
+    values: Any,
+) -> pd.DataFrame:
+    """Average predictions with a column of the user's data set to each value in turn."""
+    rows = X.copy() if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=design.features)
+    if variable not in rows.columns:
+        raise ValueError(f"variable must name a column of X, and {variable!r} does not.")
+    grid = _grid(rows[variable].dropna()) if values is None else pd.Index(values)
+    means = []
+    for value in grid:
+        rows[variable] = value
+        means.append(predict(rows).mean())
+    return pd.DataFrame(means, grid.rename(variable))
+
+
+def _grid(column: pd.Series) -> pd.Index:
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > len(GRID_QUANTILES):
+        column = column.quantile(GRID_QUANTILES, interpolation="nearest")
+    return pd.Index(column.drop_duplicates().sort_values())
