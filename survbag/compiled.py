@@ -21,6 +21,21 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
+def inner_kernel(function: Function) -> Function:
+    """Compile like `vector_kernel` a function that only kernels call and that allocates nothing.
+
+    It counts no references, which would cost more than the arithmetic in short loops.
+    """
+    compiler = njit(
+        error_model="numpy",
+        fastmath={"reassoc", "contract"},
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+    return cast(Function, compiler(function))
+
+
 class _CompilationNotice(event.Listener):
     """Explains the pause the first time that one of our kernels is not in the cache."""
 
