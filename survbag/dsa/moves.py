@@ -1,0 +1,172 @@
+"""Deletions, substitutions and additions, scored without a refit.
+
+Let u be the unit vector of the model's span that only term i supplies, and g the response's
+coordinate along it. Deleting the term raises the RSS by g^2, and replacing it by c then lowers
+that by (c'r + g c'u)^2 / (c'c - |Q'c|^2 + (c'u)^2). An addition is the case u = 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survbag.compiled import inner_kernel, kernel
+from survbag.dsa import terms
+from survbag.dsa.basis import (
+    REDUNDANT,
+    Basis,
+    add_scaled,
+    append,
+    dot,
+    own_direction,
+    project,
+    remove,
+    rss,
+)
+from survbag.dsa.candidates import MAIN_EFFECTS, Candidates, follow_removal, link_neighbours
+
+DELETE, SUBSTITUTE, ADD = range(3)
+# With less than this share of a candidate outside the model, the update has lost too many
+# digits to cancellation, and the candidate is projected afresh.
+DOUBTFUL = 1e-5
+
+
+class Shortlist(NamedTuple):
+    """The best moves seen, best first. A move drops a term, adds one, or both."""
+
+    count: np.ndarray  # (1,)
+    loss: np.ndarray  # (length,)
+    dropped: np.ndarray  # (length,) positions; 0 for none
+    added: np.ndarray  # (length, width) terms; the intercept for none
+    direction: np.ndarray  # (capacity,) scratch: u
+    along: np.ndarray  # (n_columns,) scratch: c'u
+
+
+@kernel
+def new_shortlist(basis: Basis, length: int) -> Shortlist:
+    """Allocate room for `length` moves."""
+    capacity, width = basis.terms.shape
+    return Shortlist(
+        np.zeros(1, np.int64),
+        np.empty(length),
+        np.empty(length, np.int64),
+        np.empty((length, width), np.int64),
+        np.empty(capacity),
+        np.empty(basis.X.shape[1] + 1),
+    )
+
+
+@inner_kernel
+def offer(best: Shortlist, loss: float, dropped: int, added: np.ndarray, tolerance: float) -> None:
+    """Put a move in its place on the list. Within the tolerance, the earlier offer wins."""
+    if not loss < _cutoff(best) - tolerance:
+        return
+    for i in range(best.count[0]):
+        if best.dropped[i] == dropped and terms.same(best.added[i], added):
+            return
+    best.count[0] = min(best.count[0] + 1, len(best.loss))
+    i = best.count[0] - 1
+    while i > 0 and loss < best.loss[i - 1] - tolerance:
+        best.loss[i], best.dropped[i] = best.loss[i - 1], best.dropped[i - 1]
+        terms.copy(best.added[i - 1], best.added[i])
+        i -= 1
+    best.loss[i], best.dropped[i] = loss, dropped
+    terms.copy(added, best.added[i])
+
+
+@inner_kernel
+def _cutoff(best: Shortlist) -> float:
+    return best.loss[-1] if best.count[0] == len(best.loss) else np.inf
+
+
+@inner_kernel
+def score_moves(
+    kind: int, basis: Basis, table: Candidates, n_fixed: int, tolerance: float, best: Shortlist
+) -> None:
+    """List the moves of one kind with the lowest RSS. The first `n_fixed` terms must stay."""
+    best.count[0] = 0
+    current = rss(basis)
+    for owner in range(0 if kind == ADD else n_fixed, basis.size[0]):
+        dropped = 0 if kind == ADD else owner
+        g = own_direction(basis, dropped, best.direction) if dropped else 0.0
+        if kind == DELETE:
+            offer(best, current + g * g, dropped, basis.terms[0], tolerance)
+            continue
+        for link in range(table.links[owner, 0]):
+            slot = table.links[owner, link + 1]
+            if kind == SUBSTITUTE or owner == 0 or slot != MAIN_EFFECTS:
+                _score_family(basis, table, slot, owner, dropped, g, current, tolerance, best)
+
+
+@inner_kernel
+def _score_family(
+    basis: Basis,
+    table: Candidates,
+    slot: int,
+    owner: int,
+    dropped: int,
+    g: float,
+    current: float,
+    tolerance: float,
+    best: Shortlist,
+) -> None:
+    """Offer a family of the term `owner`, as additions or in place of the term `dropped`."""
+    first, end = table.start[slot], table.start[slot + 1]
+    whole, left, fit = table.whole[first:end], table.left[first:end], table.products[-1, first:end]
+    along, k = best.along[: end - first], basis.size[0]
+    for j in range(len(along)):
+        along[j] = 0.0
+    for i in range(dropped if dropped else k, k):
+        add_scaled(best.direction[i], table.products[i, first:end], along)
+    without = current + g * g
+    needed = without - _cutoff(best) + tolerance
+    for j in range(len(along)):
+        numerator, denominator = fit[j] + g * along[j], left[j] + along[j] * along[j]
+        doubtful = denominator <= DOUBTFUL * whole[j]
+        if not doubtful and numerator * numerator <= needed * denominator:
+            continue
+        if whole[j] == 0 or not _write_candidate(basis, table, slot, j, owner):
+            continue
+        if doubtful:
+            _, denominator = project(basis, table.term)
+            numerator = dot(basis.outside, basis.Q[-1])
+            if dropped:
+                shared = dot(basis.inside[dropped:k], best.direction[dropped:k])
+                numerator, denominator = numerator + g * shared, denominator + shared * shared
+            # The margin ensures that `append`, with its own rounding, takes what is offered.
+            if denominator <= 2 * REDUNDANT * whole[j]:
+                continue
+        offer(best, without - numerator * numerator / denominator, dropped, table.term, tolerance)
+        needed = without - _cutoff(best) + tolerance
+
+
+@inner_kernel
+def _write_candidate(basis: Basis, table: Candidates, slot: int, column: int, owner: int) -> bool:
+    """Write a family's member to ``table.term``; tell whether it is a new neighbour of `owner`."""
+    base, term = table.bases[slot], basis.terms[owner]
+    if slot >= table.n_wide:
+        terms.copy(base, table.term)
+    elif terms.power(term, column) and not terms.same(base, term):
+        return False  # a swap must bring in a column that the term lacks
+    else:
+        terms.multiply(base, column, table.term)
+    i = 0
+    while i < basis.size[0] and not terms.same(basis.terms[i], table.term):
+        i += 1
+    return i == basis.size[0]
+
+
+@inner_kernel
+def make_move(basis: Basis, table: Candidates, dropped: int, added: np.ndarray) -> None:
+    """Change the model, and keep the table in step."""
+    if dropped:
+        remove(basis, dropped)
+        follow_removal(table, basis, dropped)
+    if terms.degree(added):
+        admit(basis, table, added)
+
+
+@inner_kernel
+def admit(basis: Basis, table: Candidates, term: np.ndarray) -> None:
+    """Add a term and its neighbours, unless it is redundant."""
+    if append(basis, term):
+        link_neighbours(table, term, basis.size[0] - 1)

@@ -1,0 +1,192 @@
+"""The Deletion/Substitution/Addition search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survbag.compiled import inner_kernel, kernel
+from survbag.dsa import terms
+from survbag.dsa.basis import Basis, back_substitute, new_basis, restart, rss
+from survbag.dsa.candidates import Candidates, new_candidates, update
+from survbag.dsa.likelihood import Likelihood, accept, fit, new_likelihood, refit_moves
+from survbag.dsa.moves import (
+    ADD,
+    DELETE,
+    SUBSTITUTE,
+    Shortlist,
+    admit,
+    make_move,
+    new_shortlist,
+    score_moves,
+)
+
+# One model beats another by more than this share of the first model's loss, or not at all.
+TOLERANCE = 1e-11
+
+
+class Limits(NamedTuple):
+    """What a search may do."""
+
+    size: int  # terms beyond the forced ones
+    order: int
+    degree: int
+    deletion: bool
+    substitution: bool
+
+
+class Path(NamedTuple):
+    """The best model of each size from 0, forced terms not counted.
+
+    Each starts with the intercept, then the forced terms that are not redundant. The path ends
+    early where the terms run out.
+    """
+
+    n_terms: np.ndarray  # (n_sizes,)
+    terms: np.ndarray  # (n_sizes, capacity, width)
+    coef: np.ndarray  # (n_sizes, n_outputs, capacity)
+    loss: np.ndarray  # (n_sizes,)
+    R: np.ndarray  # (n_sizes, capacity, capacity) triangular factors, for least squares only
+
+
+@kernel
+def search(
+    X: np.ndarray,
+    y: np.ndarray,
+    weight: np.ndarray,
+    forced: np.ndarray,
+    limits: Limits,
+    n_refits: int | None,
+) -> Path:
+    """Search for the best polynomial of each size.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_rows, n_columns)
+    y : ndarray of shape (n_rows, 1), or (n_rows, n_classes) of proportions
+    weight : ndarray of shape (n_rows,)
+    forced : ndarray of shape (n_forced, width)
+        Terms kept in every model; the width is at least the degree limit.
+    limits : Limits
+    n_refits : int or None
+        None for least squares. For classes, how many moves of each kind, for each class, are
+        fitted by maximum likelihood.
+    """
+    X, y, root = _rows_in_use(X, y, weight)
+    capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
+    basis = new_basis(X, root, capacity, width)
+    table = new_candidates(basis, limits.order, limits.degree)
+    n_sizes, n_outputs = limits.size + 1, max(len(y) - 1, 1)
+    path = Path(
+        np.zeros(n_sizes, np.int64),
+        np.zeros((n_sizes, capacity, width), np.int64),
+        np.zeros((n_sizes, n_outputs, capacity)),
+        np.zeros(n_sizes),
+        np.zeros((n_sizes, capacity, capacity)),
+    )
+    best, coef = new_shortlist(basis, np.int64(1)), np.empty((n_outputs, capacity))
+    restart(basis, y[0])
+    intercept = best.added[0]
+    for i in range(width):
+        intercept[i] = terms.NO_COLUMN
+    admit(basis, table, intercept)
+    # The second part is the rounding error of a response that is far from 0, or constant.
+    tolerance = TOLERANCE * rss(basis) + (1e-13 * basis.z[0]) ** 2
+    for i in range(len(forced)):
+        admit(basis, table, forced[i])
+    if n_refits is None:
+        largest = _walk(None, basis, table, limits, tolerance, best, coef, path)
+    else:
+        model = new_likelihood(basis, y, n_refits)
+        largest = _walk(model, basis, table, limits, 100 * tolerance, best, coef, path)
+    n = largest + 1
+    return Path(path.n_terms[:n], path.terms[:n], path.coef[:n], path.loss[:n], path.R[:n])
+
+
+@inner_kernel
+def _walk(
+    model: Likelihood | None,
+    basis: Basis,
+    table: Candidates,
+    limits: Limits,
+    tolerance: float,
+    best: Shortlist,
+    coef: np.ndarray,
+    path: Path,
+) -> int:
+    """Delete if that sets a record, else substitute if that helps, else add.
+
+    Give the largest size reached.
+    """
+    n_fixed, size, largest = basis.size[0], 0, -1
+    current = basis
+    if model is None:
+        loss = rss(basis)
+    else:
+        loss, current = fit(model, basis, np.int64(0), basis.terms[0]), model.current
+        accept(model, coef)
+    while True:
+        if model is None:
+            back_substitute(basis.R, basis.z[: basis.size[0]], coef[0])
+            update(table, basis)
+        if size > largest or loss < path.loss[size] - tolerance:
+            largest = max(size, largest)
+            _record(current, basis.R, coef, loss, path, size)
+        for kind in range(DELETE, ADD + 1):
+            if kind == DELETE and limits.deletion and size > 1:
+                to_beat = path.loss[size - 1] - tolerance
+            elif kind == SUBSTITUTE and limits.substitution:
+                to_beat = loss - tolerance
+            elif kind == ADD and size < limits.size:
+                to_beat = np.inf
+            else:
+                continue
+            if model is None:
+                score_moves(kind, basis, table, n_fixed, tolerance, best)
+            else:
+                refit_moves(kind, model, basis, table, n_fixed, tolerance, best)
+            if best.count[0] and best.loss[0] < to_beat:
+                break
+        else:
+            return largest
+        if model is None:
+            make_move(basis, table, best.dropped[0], best.added[0])
+            loss = rss(basis)
+        else:
+            loss = fit(model, current, best.dropped[0], best.added[0])
+            accept(model, coef)
+        size = current.size[0] - n_fixed
+
+
+@inner_kernel
+def _record(
+    basis: Basis, R: np.ndarray, coef: np.ndarray, loss: float, path: Path, size: int
+) -> None:
+    k = basis.size[0]
+    path.n_terms[size], path.loss[size] = k, loss
+    for i in range(k):
+        terms.copy(basis.terms[i], path.terms[size, i])
+        for output in range(len(coef)):
+            path.coef[size, output, i] = coef[output, i]
+        for j in range(i, k):
+            path.R[size, i, j] = R[i, j]
+
+
+@kernel
+def _rows_in_use(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Gather the rows of positive weight: X, y transposed, and the roots of the weights."""
+    n = 0
+    for i in range(len(weight)):
+        n += weight[i] > 0
+    kept_X, kept_y, root = np.empty((n, X.shape[1])), np.empty((y.shape[1], n)), np.empty(n)
+    n = 0
+    for i in range(len(weight)):
+        if weight[i] > 0:
+            for j in range(X.shape[1]):
+                kept_X[n, j] = X[i, j]
+            for c in range(y.shape[1]):
+                kept_y[c, n] = y[i, c]
+            root[n] = np.sqrt(weight[i])
+            n += 1
+    return kept_X, kept_y, root
