@@ -1,0 +1,132 @@
+"""How columns of data become a model's features, and features become R's dummy columns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.inputs.atoms import Atoms
+from survbag.inputs.table import Table, read_table
+
+if TYPE_CHECKING:
+    from survbag.inputs.sample import Sample
+
+# One product's parts: an atom, and the level that it must have (-1 for a number).
+Product = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The coding of the covariates, decided once on the training data.
+
+    A *variable* is a term of the formula. A main effect is one *feature*, with a factor held as
+    level codes; an interaction has one numeric feature for each of its columns. *Columns* are
+    those of R's model.matrix, without the intercept.
+
+    Attributes
+    ----------
+    inputs : tuple of str
+        The columns of the data that are read.
+    named : bool
+        Whether they came with names.
+    atoms : Atoms
+        The columns and expressions that the terms are made of. Main effects come first.
+    products : tuple
+        How to compute each interaction feature from the atoms.
+    features, variables, columns : list of str
+    n_levels, feature_variable : ndarray of int of shape (n_features,)
+        A numeric feature has 0 levels.
+    is_stratum : ndarray of bool of shape (n_features,)
+    column_feature, column_variable : ndarray of int of shape (n_columns,)
+    response : str or None
+        The formula's left side.
+    event_code : int or None
+        The status that meant an event there: 1, or 2 in R's 1/2 coding.
+    """
+
+    inputs: tuple[str, ...]
+    named: bool
+    atoms: Atoms
+    products: tuple[Product, ...]
+    features: list[str]
+    n_levels: np.ndarray
+    is_stratum: np.ndarray
+    variables: list[str]
+    feature_variable: np.ndarray
+    columns: list[str]
+    column_feature: np.ndarray
+    column_variable: np.ndarray
+    response: str | None = None
+    event_code: int | None = None
+
+    def levels(self, feature: int) -> tuple[str, ...]:
+        """List a feature's levels, the reference first; none if it is numeric."""
+        return self.atoms.levels[self.atoms.names[feature]] if self.n_levels[feature] else ()
+
+    def encode(self, X: Any) -> np.ndarray:
+        """Compute the features of new rows: a data frame, an array or a Sample."""
+        if _is_sample(X):
+            if X.design is self or (X.design.atoms, X.design.products) == (
+                self.atoms,
+                self.products,
+            ):
+                return X.values
+            X = X.data
+        return self.combine(self.atoms.read(self.align(read_table(X))))
+
+    def encode_survival(self, X: Any, y: Any = None) -> "Sample":
+        """Read new labelled rows; without `y`, by the fitted formula's left side."""
+        from survbag.inputs.sample import read_new_survival
+
+        return read_new_survival(self, X, y)
+
+    def align(self, table: Table) -> Table:
+        """Name new columns by position where either they or the training ones had no names."""
+        if table.is_frame and (self.named or all(name in table for name in self.inputs)):
+            return table
+        if not self.inputs:
+            return table
+        if len(table.names) != len(self.inputs):
+            raise ValueError(
+                f"X has {len(table.names)} features, but the model is expecting "
+                f"{len(self.inputs)} features as input."
+            )
+        return Table(table.source, self.inputs)
+
+    def combine(self, atoms: np.ndarray) -> np.ndarray:
+        """Compute the features from the atoms' values."""
+        if not self.products:
+            return atoms
+        n_main = len(self.features) - len(self.products)
+        values = np.ones((len(atoms), len(self.features)))
+        values[:, :n_main] = atoms[:, :n_main]
+        for feature, product in enumerate(self.products, n_main):
+            for atom, level in product:
+                part = atoms[:, atom]
+                values[:, feature] *= part if level < 0 else _indicate(part, level)
+        return values
+
+    def expand(self, values: np.ndarray) -> np.ndarray:
+        """Dummy-code the factors. Without any, `values` itself is returned."""
+        if not self.n_levels.any():
+            return values
+        feature = self.column_feature
+        matrix = values.take(feature, axis=1)
+        dummies = np.flatnonzero(self.n_levels[feature])
+        level = dummies - np.searchsorted(feature, feature[dummies]) + 1
+        matrix[:, dummies] = _indicate(matrix[:, dummies], level)
+        return matrix
+
+
+def _is_sample(X: Any) -> bool:
+    return hasattr(X, "__dataclass_fields__") and hasattr(X, "design")
+
+
+def _indicate(codes: np.ndarray, level: int | np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(codes), np.nan, codes == level)
+
+
+def row_index(X: Any) -> pd.Index:
+    """Return the row labels that predictions for `X` carry."""
+    return X.index if _is_sample(X) else read_table(X).index

@@ -1,0 +1,72 @@
+"""Centres, scales and ranges of the dummy-coded columns, learnt from training rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# A spread this small beside the values themselves is rounding error.
+ROUNDING = 8 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """What the rows of positive weight say about each column, missing values aside.
+
+    Attributes
+    ----------
+    center : ndarray of shape (n_columns,)
+        The weighted mean, which also fills missing values; 0 if no value was seen.
+    scale : ndarray of shape (n_columns,)
+        The weighted standard deviation (over the total weight); 1 if constant.
+    low, high : ndarray of shape (n_columns,)
+    binary : ndarray of bool of shape (n_columns,)
+        Whether exactly two values were seen.
+    constant : ndarray of bool of shape (n_columns,)
+    """
+
+    center: np.ndarray
+    scale: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    binary: np.ndarray
+    constant: np.ndarray
+
+    @classmethod
+    def learn(cls, matrix: np.ndarray, weight: np.ndarray) -> Self:
+        """Summarise the columns of `matrix`."""
+        if not weight.all():
+            matrix, weight = matrix[weight > 0], weight[weight > 0]
+        low = np.fmin.reduce(matrix, axis=0, initial=np.inf)
+        high = np.fmax.reduce(matrix, axis=0, initial=-np.inf)
+        unseen = low > high
+        low[unseen] = high[unseen] = 0
+        constant = high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        missing = np.isnan(matrix)
+        binary = ((matrix == low) | (matrix == high) | missing).all(axis=0) & ~constant
+
+        # Moments are taken on [0, 1], where no scale overflows and no origin cancels digits.
+        width = np.where(constant, 1, high - low)
+        unit = matrix - low
+        unit /= width
+        total = np.where(unseen, 1, np.einsum("i,ij->j", weight, ~missing))
+        unit[missing] = 0
+        mean = np.einsum("i,ij->j", weight, unit) / total
+        unit -= mean
+        unit[missing] = 0
+        spread = np.sqrt(np.einsum("i,ij,ij->j", weight, unit, unit) / total)
+        center = np.where(constant, low, low + width * mean)
+        return cls(center, np.where(constant, 1, width * spread), low, high, binary, constant)
+
+    def fill(self, matrix: np.ndarray) -> np.ndarray:
+        """Put the centre in place of missing values; a complete matrix is not copied."""
+        missing = np.isnan(matrix)
+        return np.where(missing, self.center, matrix) if missing.any() else matrix
+
+    def standardise(self, matrix: np.ndarray) -> np.ndarray:
+        """Fill, centre and scale the columns. Constant ones become 0."""
+        standard = matrix - self.center
+        standard /= self.scale
+        standard[np.isnan(standard)] = 0
+        standard[:, self.constant] = 0
+        return standard

@@ -1,0 +1,180 @@
+"""Named columns, from a data frame of any make or from an array."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.inputs.columns import Column, read_column
+from survbag.inputs.messages import show
+from survbag.inputs.r_objects import INTEGER_NA, from_r
+
+# How pandas and readr name a column with an empty header.
+UNNAMED = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+")
+
+
+class Table:
+    """Columns by name. Those of an array are x1, x2, ...
+
+    Attributes
+    ----------
+    source : DataFrame or ndarray of shape (n_rows, n_columns)
+    names : list of str
+    """
+
+    def __init__(self, source: pd.DataFrame | np.ndarray, names: Sequence[str] | None = None):
+        self.source = source
+        if names is not None:
+            self.names = list(names)
+        elif isinstance(source, pd.DataFrame):
+            self.names = [str(label) for label in source.columns.tolist()]
+        else:
+            self.names = [f"x{number}" for number in range(1, source.shape[1] + 1)]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether the columns came with names."""
+        return isinstance(self.source, pd.DataFrame)
+
+    @property
+    def index(self) -> pd.Index:
+        """The row labels."""
+        return (
+            self.source.index if isinstance(self.source, pd.DataFrame) else pd.RangeIndex(len(self))
+        )
+
+    def frame(self) -> pd.DataFrame:
+        """Return a DataFrame whose column labels are `names`."""
+        if isinstance(self.source, np.ndarray):
+            return pd.DataFrame(self.source, columns=self.names, copy=False)
+        if self.source.columns.tolist() == self.names:
+            return self.source
+        return self.source.set_axis(self.names, axis=1)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """Keep the rows at these positions."""
+        return Table(self.source.take(rows, axis=0), self.names)
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._position
+
+    def locate(self, names: Sequence[str]) -> list[int]:
+        """Find the positions of columns; a missing or duplicated name is an error."""
+        position = self._position
+        if absent := [name for name in names if name not in position]:
+            raise ValueError(f"The data have no column {show(absent)}. {self._hint(absent[0])}")
+        if len(position) < len(self.names):
+            counts = Counter(self.names)
+            if twice := [name for name in dict.fromkeys(names) if counts[name] > 1]:
+                raise ValueError(
+                    f"The column name {show(twice)} is duplicated. Rename or drop one."
+                )
+        return [position[name] for name in names]
+
+    def raw(self, name: str) -> pd.Series | np.ndarray:
+        """Return one column as the user gave it."""
+        (position,) = self.locate([name])
+        if isinstance(self.source, np.ndarray):
+            return self.source[:, position]
+        label = self.source.columns[position]
+        return self.source[label] if isinstance(label, str) else self.source.iloc[:, position]
+
+    def column(self, name: str) -> Column:
+        """Read one column."""
+        return read_column(self.raw(name), name)
+
+    def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Read all the numeric columns among `names` at once: a mask of them, and their matrix."""
+        source, positions = self.source, self.locate(names)
+        if isinstance(source, pd.DataFrame):
+            kinds = np.array([dtype.kind for dtype in source.dtypes.tolist()], "U1")[positions]
+        else:
+            kinds = np.full(len(names), source.dtype.kind)
+        integer = kinds == "i"
+        numeric = integer | (kinds == "f") | (kinds == "b") | (kinds == "u")
+        wanted = np.array(positions, dtype=np.intp)[numeric]
+        if len(wanted) == 0:
+            return numeric, np.empty((len(self), 0))
+        if len(wanted) < len(self.names) or positions != sorted(positions):
+            source = source.take(wanted, axis=1)
+        if isinstance(source, pd.DataFrame):
+            source = source.to_numpy(dtype=float, na_value=np.nan)
+        matrix = np.require(source, float, "CW")
+        if integer.any() and (missing := matrix == INTEGER_NA).any():
+            matrix = np.where(missing, np.nan, matrix)
+        return numeric, matrix
+
+    def candidates(self, reserved: Sequence[str]) -> list[str]:
+        """List the columns that `.` stands for."""
+        skipped = {*reserved, *filter(self._is_artefact, filter(UNNAMED.fullmatch, self.names))}
+        return [name for name in self.names if name not in skipped]
+
+    def _is_artefact(self, name: str) -> bool:
+        """Tell whether a column without a header is empty, or holds the saved row names."""
+        cells = pd.Series(self.source.iloc[:, self._position[name]])  # type: ignore[union-attr]
+        is_row_names = cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all()
+        return cells.isna().all() or (is_row_names and cells.dropna().is_unique)
+
+    def _hint(self, name: str) -> str:
+        for separator in ";\t|,":
+            if any(name in header.replace('"', "").split(separator) for header in self.names):
+                if any(separator in header for header in self.names):
+                    return f"It is part of another name: read the file with sep={separator!r}."
+        if self.names and self.names[0].startswith("sep="):
+            return f"The file starts with {self.names[0]!r}: read it with skiprows=1 and that sep."
+        if name == self.index.name:
+            return "It is the index: call reset_index()."
+        top = self.frame().iloc[:20, :200].to_numpy(dtype=object)
+        for row, cells in enumerate(top):
+            if any(isinstance(cell, str) and cell.strip() == name for cell in cells):
+                return (
+                    f"That name stands in row {row}, so the header was read as data: "
+                    "skip the title rows above it with skiprows or header."
+                )
+        folded = {header.strip().casefold(): header for header in self.names[:2000]}
+        if close := difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.75):
+            return f"Did you mean {folded[close[0]]!r}?"
+        if longer := [v for v in self.names if re.split(r"[^\w.]", v)[0] == name]:
+            return f"Write a name such as `{longer[0]}` between backticks."
+        return f"The columns are {show(self.names)}."
+
+
+def read_table(data: Any, name: str = "X") -> Table:
+    """Read a pandas, polars, Arrow or R data frame, a dict of columns, or a 2-d array."""
+    if isinstance(data, Table):
+        return data
+    data = from_r(data)
+    if isinstance(data, pd.DataFrame):
+        return Table(data)
+    if isinstance(data, Mapping):
+        is_one_row = not any(np.ndim(column) for column in data.values())
+        return Table(pd.DataFrame([data] if is_one_row else dict(data)))
+    if hasattr(data, "to_pandas"):
+        return read_table(data.to_pandas(), name)
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{name} is sparse, which is not supported: call .toarray() on it.")
+    if data is None or isinstance(data, str):
+        raise TypeError(f"{name} must be a data frame or an array; got {show([data])}.")
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(float).filled(np.nan)
+    array = np.asarray(data)
+    if array.dtype.names:
+        return Table(pd.DataFrame(array))
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be a data frame or a 2-d array; got shape {array.shape}. Reshape your "
+            "data: one row is df.iloc[[i]] or x.reshape(1, -1), one column x.reshape(-1, 1)."
+        )
+    return Table(array)
