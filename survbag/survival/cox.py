@@ -1,6 +1,6 @@
 """Ridge Cox regression, with a penalty that tunes itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, Par
 PENALTIES = np.logspace(-2, 6, 81)
 TUNING_STEPS = 8
 MOST_STEPS = 40
-MOST_HALVINGS = 30
+MOST_HALVINGS = 15
 TOLERANCE = 1e-9
 
 
@@ -28,12 +28,15 @@ class CoxFit:
         The cumulative hazard where every column is 0.
     degrees_of_freedom : float
         The effective number of coefficients.
+    converged : bool
+        False if a coefficient was still growing, as it does when it has no finite best value.
     """
 
     coef: np.ndarray
     penalty: float
     baseline: Curve
     degrees_of_freedom: float = 0.0
+    converged: bool = True
 
     def survival(self, linear_predictor: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Predict curves of shape (n_rows, n_times) from ``X @ coef``."""
@@ -71,38 +74,56 @@ def fit_cox(
     squares, vectors = _positive_eigenpairs(X @ X.T)
     lengths = np.sqrt(squares)
     fit = _maximise(sets, np.ascontiguousarray(vectors * lengths), penalties)
-    coef = vectors @ (fit.coef / lengths) @ X
-    return CoxFit(coef, fit.penalty, fit.baseline, fit.degrees_of_freedom)
+    return replace(fit, coef=vectors @ (fit.coef / lengths) @ X)
+
+
+def standard_errors(
+    X: np.ndarray, time: np.ndarray, event: np.ndarray, weight: np.ndarray, coef: np.ndarray
+) -> np.ndarray:
+    """Invert the information of an unpenalised fit; NaN for constant and collinear columns."""
+    sets = EfronSets.of(time, event, weight)
+    information = PartialLikelihood(sets, np.ascontiguousarray(X[sets.order]), coef).information()
+    curvature, axes = _positive_eigenpairs(information)
+    identified = (axes**2).sum(axis=1) > 1 - 1e-8
+    return np.where(identified, np.sqrt(axes**2 @ (1 / curvature)), np.nan)
 
 
 def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
     """Take Newton steps, choosing the penalty anew before each until the choice settles."""
-    coef = np.zeros(X.shape[1])
-    likelihood = PartialLikelihood(sets, X, coef)
-    penalty, tuning = float(penalties[0]), len(penalties) > 1
+    likelihood = PartialLikelihood(sets, X, np.zeros(X.shape[1]))
+    penalty, tuning, most_axes = float(penalties[0]), len(penalties) > 1, 0
     for n_steps in range(1, MOST_STEPS + 1):
         curvature, axes = _positive_eigenpairs(likelihood.information())
-        score, position = likelihood.score() @ axes, coef @ axes
+        most_axes = max(most_axes, len(curvature))
+        score, position = likelihood.score() @ axes, likelihood.coef @ axes
         if tuning:
             previous = penalty
             penalty = _likeliest(penalties, curvature, score + curvature * position)
             tuning = n_steps == 1 or (penalty != previous and n_steps < TUNING_STEPS)
         gradient = score - penalty * position
-        move = gradient / (curvature + penalty)
-        step = axes @ move
-        to_beat = likelihood.value - penalty / 2 * (coef @ coef)
-        for _ in range(MOST_HALVINGS):
-            trial = coef + step
-            likelihood = PartialLikelihood(sets, X, trial)
-            gain = likelihood.value - penalty / 2 * (trial @ trial) - to_beat
-            if gain >= -TOLERANCE * (1 + abs(to_beat)):
-                break
-            step /= 2
-        coef = trial
-        if gradient @ move < TOLERANCE:
+        step = gradient / (curvature + penalty)
+        start, likelihood = likelihood, _climb(likelihood, axes @ step, penalty)
+        if likelihood is start or gradient @ step < TOLERANCE:
             break
-    baseline = Curve(sets.times[::-1].copy(), likelihood.hazard[::-1].cumsum(), start=0.0)
-    return CoxFit(coef, penalty, baseline, float((curvature / (curvature + penalty)).sum()))
+    return CoxFit(
+        likelihood.coef,
+        penalty,
+        Curve(sets.times[::-1].copy(), likelihood.hazard[::-1].cumsum(), start=0.0),
+        float((curvature / (curvature + penalty)).sum()),
+        # On the way to an infinite coefficient the likelihood flattens, but steps stay long.
+        bool(step @ step < 1e-4 and len(curvature) == most_axes),
+    )
+
+
+def _climb(start: PartialLikelihood, step: np.ndarray, penalty: float) -> PartialLikelihood:
+    """Halve `step` until it does not lower the penalised likelihood; stay put if it always does."""
+    height = start.value - penalty / 2 * (start.coef @ start.coef)
+    for _ in range(MOST_HALVINGS):
+        trial = PartialLikelihood(start.sets, start.X, start.coef + step)
+        if trial.value - penalty / 2 * (trial.coef @ trial.coef) >= height - 1e-12 * abs(height):
+            return trial
+        step = step / 2
+    return start
 
 
 def _likeliest(penalties: np.ndarray, curvature: np.ndarray, score_at_zero: np.ndarray) -> float:

@@ -83,7 +83,7 @@ class PartialLikelihood:
     """
 
     def __init__(self, sets: EfronSets, X: np.ndarray, coef: np.ndarray) -> None:
-        self._sets, self._X = sets, X
+        self.sets, self.X, self.coef = sets, X, coef
         self.hazard = np.empty(len(sets.times))
         self._expected = np.empty(len(X))
         means = np.empty((2 * len(sets.times), X.shape[1]))
@@ -103,11 +103,11 @@ class PartialLikelihood:
 
     def score(self) -> np.ndarray:
         """Compute the gradient."""
-        return (self._sets.weight * self._sets.event - self._expected) @ self._X
+        return (self.sets.weight * self.sets.event - self._expected) @ self.X
 
     def information(self) -> np.ndarray:
         """Compute minus the Hessian."""
-        scaled = self._X * np.sqrt(self._expected)[:, None]
+        scaled = self.X * np.sqrt(self._expected)[:, None]
         return scaled.T @ scaled - self._means.T @ self._means
 
 
