@@ -30,6 +30,13 @@ MOST_CURVE_VALUES = 500_000_000
 ROWS_AT_ONCE = 4096
 
 
+def outcome_or_data(y: Any, data: Any) -> Any:
+    """Take the second argument of a fit, which after a formula may be given as ``data=``."""
+    if y is not None and data is not None:
+        raise TypeError("Give the data once: either as the second argument or as data=.")
+    return data if y is None else y
+
+
 class Estimator(Saveable, BaseEstimator):
     """A model that remembers how its training data were coded."""
 
@@ -111,9 +118,7 @@ class SurvivalEstimator(Estimator, ABC):
         data : DataFrame, optional
             Another name for `y` after a formula.
         """
-        if y is not None and data is not None:
-            raise TypeError("Give the data once: either as the second argument or as data=.")
-        sample = read_survival(X, data if y is None else y, sample_weight, groups, self.na_action)
+        sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
         counted = sample.weight > 0
         self._remember(sample)
         self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)

@@ -1,0 +1,80 @@
+"""Univariate Cox screening."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from scipy.stats import false_discovery_control
+from sklearn.exceptions import ConvergenceWarning
+
+from survbag.estimators.base import outcome_or_data
+from survbag.inputs.arguments import check_jobs
+from survbag.inputs.sample import read_survival
+from survbag.inputs.scaling import Scaling
+from survbag.survival.univariate_cox import fit_each_column
+
+MOST_NAMED = 5
+
+
+def cox_screen(
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    data: Any = None,
+    na_action: str = "fail",
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Fit one Cox model for each column, and adjust the p-values for the false discovery rate.
+
+    Ties follow Efron's rule, and tests are Wald's, as in R's ``coxph``. Each level of a factor
+    but the first is one column. Missing values are filled with the column's mean.
+
+    Parameters
+    ----------
+    X : str, DataFrame or array
+        A formula such as ``"Surv(time, status) ~ ."``, or the covariates.
+    y : DataFrame or outcome
+        The data after a formula, and otherwise the outcome, as made by `Surv`.
+    sample_weight : array or column name, optional
+        Whole numbers count as repeated rows. Standard errors are never the robust kind.
+    data : DataFrame, optional
+        Another name for `y` after a formula.
+    na_action : {"fail", "omit"}, default="fail"
+        What to do with rows whose outcome is missing.
+    n_jobs : int, optional
+        The number of workers; all cores by default.
+
+    Returns
+    -------
+    DataFrame
+        A row for each column, in their order: ``coef``, ``se``, ``p``, ``p_adjusted``
+        (Benjamini-Hochberg) and ``n_missing``. A constant column has NaN, and does not count
+        as a test. A column that puts the deaths in perfect order has an infinite coefficient
+        and a p of 1, where Wald's test breaks down; a warning names it.
+    """
+    check_jobs(n_jobs)
+    sample = read_survival(X, outcome_or_data(y, data), sample_weight, None, na_action)
+    columns = pd.Index(sample.design.columns, name="column")
+    matrix = sample.design.expand(sample.values)
+    missing = np.isnan(matrix)
+    n_missing = np.zeros(len(columns), dtype=int)
+    if missing.any():
+        n_missing = missing.sum(axis=0)
+        matrix = Scaling.learn(matrix, sample.weight).fill(matrix)
+    coef, error = fit_each_column(matrix, sample.time, sample.event, sample.weight, n_jobs)
+    infinite, tested = np.isinf(error), ~np.isnan(error)
+    p = 2 * ndtr(-abs(np.where(infinite, 0, coef)) / error)
+    adjusted = p.copy()
+    adjusted[tested] = false_discovery_control(p[tested])
+    if infinite.any():
+        warnings.warn(
+            f"Infinite coefficients, and so p = 1, for {infinite.sum()} column(s) that put the "
+            f"deaths in perfect order, such as {columns[infinite][:MOST_NAMED].tolist()}.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    table = {"coef": coef, "se": error, "p": p, "p_adjusted": adjusted, "n_missing": n_missing}
+    return pd.DataFrame(table, columns)
