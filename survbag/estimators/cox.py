@@ -1,6 +1,7 @@
 """Cox regression with a ridge penalty."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -29,8 +30,9 @@ class Cox(SurvivalEstimator):
     ----------
     penalty : "auto" or float, default="auto"
         The fit maximises the log partial likelihood minus `penalty` / 2 times the sum of the
-        squared coefficients of the standardised columns. "auto" chooses it by marginal
-        likelihood. With 0 the fit is that of R's ``coxph``.
+        squared coefficients, with numeric columns scaled to a standard deviation of 1 and binary
+        ones to a range of 2. "auto" chooses it by marginal likelihood. With 0 the fit is that of
+        R's ``coxph``.
     na_action : {"fail", "omit"}, default="fail"
         What to do with rows whose outcome is missing.
 
@@ -75,7 +77,7 @@ class Cox(SurvivalEstimator):
     def _fit(self, sample: Sample) -> None:
         penalty = self._checked_penalty(sample)
         matrix = sample.design.expand(sample.values)
-        self._scaling = Scaling.learn(matrix, sample.weight)
+        self._scaling = _ridge_scaling(matrix, sample.weight)
         X = self._scaling.standardise(matrix)
         data = X, sample.time, sample.event, sample.weight
         with one_blas_thread():
@@ -120,10 +122,19 @@ class Cox(SurvivalEstimator):
         return self._model.survival(self._risk(values), times)
 
 
+def _ridge_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
+    """Scale every binary column as a balanced one: standardising would spare rare levels."""
+    scaling = Scaling.learn(matrix, weight)
+    two_valued = scaling.binary & ~scaling.constant
+    half_range = (scaling.high - scaling.low) / 2
+    return replace(scaling, scale=np.where(two_valued, half_range, scaling.scale))
+
+
 def _spread_by_variable(X: np.ndarray, coef: np.ndarray, sample: Sample) -> np.ndarray:
-    """Find the standard deviation of each variable's part of ``X @ coef``, for standardised X."""
+    """Find the standard deviation of each variable's part of ``X @ coef``, for centred X."""
     owner, n_variables = sample.design.column_variable, len(sample.design.variables)
-    variance = np.bincount(owner, coef**2, n_variables)
+    column_variance = np.einsum("i,ij,ij->j", sample.weight / sample.weight.sum(), X, X)
+    variance = np.bincount(owner, column_variance * coef**2, n_variables)
     for variable in np.flatnonzero(np.bincount(owner) > 1):
         part = X[:, owner == variable] @ coef[owner == variable]
         variance[variable] = np.average(part**2, weights=sample.weight)

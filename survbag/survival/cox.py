@@ -9,6 +9,8 @@ from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, Par
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
 PENALTIES = np.logspace(-2, 6, 81)
+# The marginal likelihood trusts the model, and too little shrinkage costs more than too much.
+CAUTION = 1.5
 TUNING_STEPS = 8
 MOST_STEPS = 40
 MOST_HALVINGS = 15
@@ -61,8 +63,8 @@ def fit_cox(
     time, event, weight : ndarray of shape (n_rows,)
         Rows of weight 0 are left out.
     penalty : float, optional
-        By default, the one that maximises the marginal likelihood. With 0, collinear columns
-        share their coefficient.
+        By default, 1.5 times the one that maximises the marginal likelihood. With 0, collinear
+        columns share their coefficient.
     """
     sets = EfronSets.of(time, event, weight)
     X = np.ascontiguousarray(X[sets.order], dtype=float)
@@ -98,7 +100,7 @@ def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
         score, position = likelihood.score() @ axes, likelihood.coef @ axes
         if tuning:
             previous = penalty
-            penalty = _likeliest(penalties, curvature, score + curvature * position)
+            penalty = CAUTION * _likeliest(penalties, curvature, score + curvature * position)
             tuning = n_steps == 1 or (penalty != previous and n_steps < TUNING_STEPS)
         gradient = score - penalty * position
         step = gradient / (curvature + penalty)

@@ -1,0 +1,60 @@
+"""The convex blend of several models' curves that has the least Brier score."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+# Before the data are seen, the weights vary about equality as a Dirichlet with this parameter.
+PRIOR_CONCENTRATION = 2.0
+
+
+def error_products(curves: np.ndarray, alive: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Sum the products of each two models' errors over time, giving (n_rows, n_models, n_models).
+
+    A row's loss under the blend ``w`` is then ``w @ products[row] @ w``.
+
+    Parameters
+    ----------
+    curves : ndarray of shape (n_models, n_rows, n_times)
+        Predictions for rows that the models have not seen.
+    alive, weights : ndarray of shape (n_rows, n_times)
+        Whether each row outlives each time, and the weight of that fact in the row's loss.
+    """
+    errors = ((curves - alive) * np.sqrt(weights)).transpose(1, 0, 2)
+    return errors @ errors.transpose(0, 2, 1)
+
+
+def blend_weights(products: np.ndarray, weight: np.ndarray, subject: np.ndarray) -> np.ndarray:
+    """Minimise the mean loss, pulling towards equal weights as far as the noise warrants.
+
+    Parameters
+    ----------
+    products : ndarray of shape (n_rows, n_models, n_models)
+        From `error_products`.
+    weight : ndarray of shape (n_rows,)
+    subject : ndarray of int of shape (n_rows,)
+        Rows of different subjects are independent.
+    """
+    n_models = products.shape[1]
+    share = weight / weight.sum()
+    loss = np.tensordot(share, products, 1)
+    contrasts = np.eye(n_models) - 1 / n_models
+    curvature = np.trace(contrasts @ loss @ contrasts)
+    if curvature <= 1e-12 * np.trace(loss):
+        return np.full(n_models, 1 / n_models)
+    # Half the loss's slope at equal weights is a mean over subjects, so its variance is known.
+    slopes = products.mean(axis=2) @ contrasts
+    deviations = share[:, None] * (slopes - share @ slopes)
+    noise = sum((np.bincount(subject, column) ** 2).sum() for column in deviations.T)
+    prior_variance = 1 / (n_models * (n_models * PRIOR_CONCENTRATION + 1))
+    # On the simplex, the squared distance from equal weights is w @ w less a constant.
+    return least_on_simplex(loss + noise / curvature / prior_variance * np.eye(n_models))
+
+
+def least_on_simplex(matrix: np.ndarray) -> np.ndarray:
+    """Minimise ``w @ matrix @ w`` over non-negative w of sum 1; `matrix` is semi-definite."""
+    values, vectors = np.linalg.eigh(matrix)
+    root = np.sqrt(np.maximum(values / values[-1], 0))[:, None] * vectors.T
+    # The form is homogeneous, so asking for a sum near 1 changes only the solution's length.
+    ones = np.ones(len(matrix))
+    solution, _ = nnls(np.vstack([root, ones]), np.append(0 * ones, 1.0))
+    return solution / solution.sum()
