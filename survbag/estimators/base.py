@@ -47,7 +47,13 @@ class Estimator(Saveable, BaseEstimator):
         tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
 
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
     def _remember(self, sample: Sample) -> None:
+        self._check_arguments_present()
+        self._forget()
         design = self.design_ = sample.design
         self.n_features_in_ = len(design.features)
         self.feature_names_in_ = np.array(design.features, dtype=object)
@@ -123,7 +129,12 @@ class SurvivalEstimator(Estimator, ABC):
         self._remember(sample)
         self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)
         self.last_time_ = float(sample.time[counted].max())
-        self._fit(sample)
+        try:
+            self._fit(sample)
+        except BaseException:
+            # Half of a new fit beside half of an old one would predict nonsense.
+            self._forget()
+            raise
         return self
 
     def predict(self, X: Any) -> np.ndarray:

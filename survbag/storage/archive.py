@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.storage.encoding import Decoder, Encoder
+from survbag.storage.encoding import Decoder, Encoder, NotSaved
 
 FORMAT = "survbag model"
 VERSION = 1
@@ -65,6 +65,14 @@ class Saveable:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+    def _check_arguments_present(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, NotSaved):
+                raise ValueError(
+                    f"The argument {name} (a {value.kind}) was not saved with this model, since it "
+                    f"may hold code or data. To fit again, first call set_params({name}=...)."
+                )
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from survbag.censoring.base import CensoringModel
 from survbag.storage.classes import is_known, known_class
 
 _COLLECTIONS = {"tuple": tuple, "frozenset": frozenset}
@@ -28,7 +29,7 @@ class NotSaved:
     kind: str
 
     def __repr__(self) -> str:
-        return f"<{self.kind}, not saved with the model: set it again to refit>"
+        return f"<{self.kind}, not saved>"
 
 
 class Encoder:
@@ -103,6 +104,8 @@ class Encoder:
 
 def _setting(value: Any) -> Any:
     """Keep a constructor's argument unless it may hold code or patients' rows."""
+    if isinstance(value, CensoringModel):
+        return value.for_storage()
     return value if _is_setting(value) else NotSaved(type(value).__name__)
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from survbag.compiled import vector_kernel
+from survbag.compiled import inner_kernel, vector_kernel
 from survbag.parallel import spread
 from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets
 
@@ -46,7 +46,9 @@ def _fit_columns(shared: tuple[np.ndarray, EfronSets], columns: slice) -> np.nda
 
 
 @vector_kernel
-def _fit_block(X: np.ndarray, weight: np.ndarray, event: np.ndarray, deaths: tuple, fits: np.ndarray) -> None:
+def _fit_block(
+    X: np.ndarray, weight: np.ndarray, event: np.ndarray, deaths: tuple, fits: np.ndarray
+) -> None:
     """Fill `fits` with the coefficients (first row) and standard errors (second)."""
     lanes = np.zeros((len(X), LANES))
     for start in range(0, X.shape[1], LANES):
@@ -171,7 +173,7 @@ def _derivatives(
     return result
 
 
-@vector_kernel
+@inner_kernel
 def _out_of_bounds(x: np.ndarray, event: np.ndarray, coef: float) -> bool:
     """Tell whether the bound on log risks has hidden the order of two rows that matter."""
     n_bounded = 0
@@ -181,7 +183,7 @@ def _out_of_bounds(x: np.ndarray, event: np.ndarray, coef: float) -> bool:
     return n_bounded > 1
 
 
-@vector_kernel
+@inner_kernel
 def _exp(x: float) -> float:
     """Exponentiate to 12 digits with multiplications alone, which unlike math.exp vectorise."""
     small = min(max(x, -LARGEST_LOG_RISK), LARGEST_LOG_RISK) / 1024
