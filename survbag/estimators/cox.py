@@ -69,7 +69,7 @@ class Cox(SurvivalEstimator):
             table = pd.DataFrame({"coef": self.coef_, "exp(coef)": np.exp(self.coef_)})
         if self.standard_error_ is not None:
             z = self.coef_ / self.standard_error_
-            table = table.assign(**{"se(coef)": self.standard_error_, "z": z, "p": 2 * ndtr(-abs(z))})
+            table["se(coef)"], table["z"], table["p"] = self.standard_error_, z, 2 * ndtr(-abs(z))
         strongest = np.argsort(-self._spread[self.design_.column_variable], kind="stable")
         tables = {"Coefficients, by importance": table.iloc[strongest]} if len(table) else {}
         return summarise("Cox proportional hazards model", facts, tables)
@@ -95,7 +95,8 @@ class Cox(SurvivalEstimator):
         self.coef_ = pd.Series(coef / scale, columns, name="coef")
         self.standard_error_ = None
         if penalty == 0:
-            self.standard_error_ = pd.Series(standard_errors(*data, coef) / scale, columns, name="se")
+            errors = standard_errors(*data, coef)
+            self.standard_error_ = pd.Series(errors / scale, columns, name="se")
         self._spread = _spread_by_variable(X, coef, sample)
 
     def _checked_penalty(self, sample: Sample) -> float | None:
@@ -111,7 +112,7 @@ class Cox(SurvivalEstimator):
         penalty = check_number("penalty", self.penalty, low=0)
         if penalty == 0 and n_columns > n_rows:
             raise ValueError(
-                f"penalty=0 cannot fit {n_columns:,} columns to {n_rows:,} rows. Use penalty=\"auto\"."
+                f"penalty=0 cannot fit {n_columns:,} columns to {n_rows:,} rows. Use a penalty."
             )
         return penalty
 
@@ -125,9 +126,8 @@ class Cox(SurvivalEstimator):
 def _ridge_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
     """Scale every binary column as a balanced one: standardising would spare rare levels."""
     scaling = Scaling.learn(matrix, weight)
-    two_valued = scaling.binary & ~scaling.constant
     half_range = (scaling.high - scaling.low) / 2
-    return replace(scaling, scale=np.where(two_valued, half_range, scaling.scale))
+    return replace(scaling, scale=np.where(scaling.binary, half_range, scaling.scale))
 
 
 def _spread_by_variable(X: np.ndarray, coef: np.ndarray, sample: Sample) -> np.ndarray:

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.design import Design
+from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
+from survbag.inputs.table import read_table
 from survbag.validation.concordance import harrell
 
 GRID_QUANTILES = np.linspace(0.05, 0.95, 25)
@@ -56,9 +58,12 @@ def partial_dependence(
     values: Any,
 ) -> pd.DataFrame:
     """Average predictions with a column of the user's data set to each value in turn."""
-    rows = X.copy() if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=design.features)
-    if variable not in rows.columns:
-        raise ValueError(f"variable must name a column of X, and {variable!r} does not.")
+    if variable not in design.inputs:
+        raise ValueError(
+            f"{variable!r} is not a column that the model uses; those are {show(design.inputs)}."
+        )
+    table = design.align(read_table(X))
+    rows = table.frame().take(table.locate(design.inputs), axis=1).copy()
     grid = _grid(rows[variable].dropna()) if values is None else pd.Index(values)
     means = []
     for value in grid:

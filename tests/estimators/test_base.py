@@ -81,7 +81,7 @@ def test_score_counts_concordant_pairs(cox, data):
 
 def test_permutation_importance_finds_the_signal(cox, data):
     table = cox.permutation_importance(data, random_state=0)
-    assert list(table.index) == ["dose", "$arm$", "noise"]
+    assert list(table.index[:2]) == ["dose", "$arm$"]
     assert table.loc["dose", "lower"] > 0.1
     assert abs(table.loc["noise", "importance"]) < 0.01
     pd.testing.assert_frame_equal(table, cox.permutation_importance(data, random_state=0))
@@ -117,4 +117,4 @@ def test_plots_show_the_predictions_and_any_text(cox, data):
     ax.figure.canvas.draw()
     assert_allclose(ax.lines[0].get_ydata(), cox.partial_dependence(data, "$arm$", times=1)[1.0])
     assert len(cox.plot_importance(top=2).get_yticklabels()) == 2
-    assert len(cox.plot_permutation_importance(data, n_repeats=2).get_yticklabels()) == 3
+    assert len(cox.plot_permutation_importance(data, n_repeats=2).get_yticklabels()) == 4

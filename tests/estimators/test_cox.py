@@ -113,8 +113,9 @@ def test_collinear_columns_have_no_standard_error(veteran):
 
 
 def test_separation_warns(veteran):
+    data = veteran.assign(early=veteran["time"] < 2)
     with pytest.warns(ConvergenceWarning, match="may be infinite"):
-        fit = sb.Cox(penalty=0).fit("Surv(time, status) ~ I(time < 2) + age", veteran)
+        fit = sb.Cox(penalty=0).fit("Surv(time, status) ~ early + age", data)
     assert "may be infinite" in fit.summary()
 
 
