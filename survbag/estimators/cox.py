@@ -77,7 +77,7 @@ class Cox(SurvivalEstimator):
     def _fit(self, sample: Sample) -> None:
         penalty = self._checked_penalty(sample)
         matrix = sample.design.expand(sample.values)
-        self._scaling = _ridge_scaling(matrix, sample.weight)
+        self._scaling = ridge_scaling(matrix, sample.weight)
         X = self._scaling.standardise(matrix)
         data = X, sample.time, sample.event, sample.weight
         with one_blas_thread():
@@ -123,7 +123,7 @@ class Cox(SurvivalEstimator):
         return self._model.survival(self._risk(values), times)
 
 
-def _ridge_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
+def ridge_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
     """Scale every binary column as a balanced one: standardising would spare rare levels."""
     scaling = Scaling.learn(matrix, weight)
     half_range = (scaling.high - scaling.low) / 2

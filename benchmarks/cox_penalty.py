@@ -1,0 +1,99 @@
+"""Does Cox's automatic penalty predict as well as a cross-validated one?"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import survbag as sb
+from survbag.estimators.cox import ridge_scaling
+from survbag.inputs.sample import read_survival
+from survbag.resampling.folds import make_splits
+from survbag.survival.cox import fit_cox
+from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
+
+CLINICAL = [
+    *["pharmacoSmoking", "stagec", "burn", "wpbc", "hepatoCellular", "Pbc3"],
+    *["follic", "uis", "dataOvarian1", "grace", "LeukSurv", "actg"],
+]
+WIDE = ["vdv", "AML_Bull", "DBCD"]
+PENALTIES = np.logspace(-1.5, 3.5, 16)
+N_SPLITS = 10
+PAGE = """# The automatic penalty of `Cox`
+
+`Cox()` is compared with the same model under the penalty, out of 16, that has the best 5-fold
+cross-validated partial likelihood. The data sets are SurvSet's, and none was used in designing the
+automatic rule. Each is split {n_splits} times at random: 70% of the rows, or 50 rows, are for
+training, and the others for testing. The Brier score is integrated over the test rows' event times
+up to their 90th percentile. Differences are automatic minus cross-validated, with standard errors
+over data sets.
+
+    python -m benchmarks.cox_penalty
+
+| Training rows | Data sets | Measure | Automatic | Cross-validated | Difference |
+|---|---|---|---|---|---|
+{rows}
+
+Clinical: {clinical}. Wide (gene expression): {wide}.
+"""
+
+
+def log_likelihood(sample, log_risk):
+    sets = EfronSets.of(sample.time, sample.event, sample.weight)
+    return PartialLikelihood(sets, log_risk[sets.order, None], np.ones(1)).value
+
+
+def cross_validated_penalty(sample, rng):
+    matrix = sample.design.expand(sample.values)
+    penalties, scores = PENALTIES * matrix.shape[1], np.zeros(len(PENALTIES))
+    for rows, _ in make_splits(5, sample.event, None, rng):
+        train = sample.take(rows)
+        X = ridge_scaling(matrix[rows], train.weight).standardise(matrix)
+        if X.shape[1] > len(X):
+            X = np.linalg.qr(X.T, mode="r").T
+        for k, penalty in enumerate(penalties):
+            risk = X @ fit_cox(X[rows], train.time, train.event, train.weight, penalty).coef
+            scores[k] += log_likelihood(sample, risk) - log_likelihood(train, risk[rows])
+    return penalties[scores.argmax()]
+
+
+def measure(name, n_train):
+    sample = read_survival("Surv(time, status == 1) ~ .", sb.datasets.load_survset(name))
+    rng = np.random.default_rng(0)
+    for _ in range(N_SPLITS):
+        parts = np.split(rng.permutation(len(sample)), [n_train or int(0.7 * len(sample))])
+        train, test = map(sample.take, parts)
+        deaths = test.time[test.event]
+        times = np.unique(deaths[deaths <= np.quantile(deaths, 0.9)])
+        for rule, penalty in [("auto", "auto"), ("cv", cross_validated_penalty(train, rng))]:
+            fit = sb.Cox(penalty).fit(train)
+            brier = sb.metrics.integrated_brier_score(
+                test.y, fit.predict_survival(test, times), times
+            )
+            yield {"data": name, "rule": rule, "Concordance": fit.score(test), "Brier score": brier}
+
+
+def main():
+    rows = []
+    for label, names, n_train in [
+        ("70%", CLINICAL, None),
+        ("50", CLINICAL, 50),
+        ("70%", WIDE, None),
+    ]:
+        results = pd.DataFrame(row for name in names for row in measure(name, n_train))
+        means = results.groupby(["rule", "data"]).mean()
+        for column in means:
+            auto, cv = means.loc["auto", column], means.loc["cv", column]
+            rows.append(
+                f"| {label} | {len(names)} {'wide' if names is WIDE else 'clinical'} | {column} | {auto.mean():.4f} | {cv.mean():.4f} "
+                f"| {(auto - cv).mean():+.4f} ({(auto - cv).sem():.4f}) |"
+            )
+    page = PAGE.format(
+        n_splits=N_SPLITS, rows="\n".join(rows), clinical=", ".join(CLINICAL), wide=", ".join(WIDE)
+    )
+    (Path(__file__).parents[1] / "docs/results/cox_penalty.md").write_text(page)
+    print(page)
+
+
+if __name__ == "__main__":
+    main()
