@@ -39,17 +39,16 @@ class Scorer:
     rows: np.ndarray
     G: CensoringSurvival
 
-    def harrell(self, risk: np.ndarray, horizon: float = np.inf) -> Estimate:
-        """Find the concordant share of the pairs whose case dies by `horizon`."""
+    def harrell(self, risk: np.ndarray) -> Estimate:
+        """Find the concordant share of the comparable pairs."""
         pairs = Pairs.of(self.time, self.event, risk, self.fold)
-        cases = self.weight * (self.event & (self.time <= horizon))
-        concordant, comparable = pairs.count(cases, self.weight)
+        concordant, comparable = pairs.count(self.weight * self.event, self.weight)
         return concordant / comparable
 
     def uno(self, risk: np.ndarray, horizon: float) -> Estimate:
-        """Weigh those pairs by one over each member's G just before the case's time."""
+        """Weigh the pairs up to `horizon` by one over each member's G before the case's time."""
         pairs = Pairs.of(self.time, self.event, risk, self.fold)
-        cases = self._dead(horizon)
+        cases = self.dead(horizon)
         if self._shares_censoring:
             concordant, comparable = pairs.count(cases * self._death_weights, self.weight)
             return concordant / comparable
@@ -64,9 +63,9 @@ class Scorer:
 
     def auc(self, risk: np.ndarray, at: float) -> Estimate:
         """Find how often a row dead by `at` has a higher risk than one alive then."""
-        dead = self._dead(at)
+        dead = self.dead(at)
         pairs = Pairs.of(np.zeros(len(dead)), dead > 0, risk, self.fold)
-        concordant, comparable = pairs.count(dead, self._alive(at))
+        concordant, comparable = pairs.count(dead, self.alive(at))
         return concordant / comparable
 
     def brier(self, survival: np.ndarray, at: float) -> Estimate:
@@ -87,16 +86,25 @@ class Scorer:
         self, at: float, if_dead: np.ndarray | float, if_alive: np.ndarray | float
     ) -> Estimate:
         """Add up, as if nobody were censored, a value that depends on the status at `at`."""
-        dead, alive = self._dead(at) * if_dead, self._alive(at) * if_alive
+        dead, alive = self.dead(at) * if_dead, self.alive(at) * if_alive
         terms = dead + alive
         return Estimate(float(terms.sum()), terms + self._censoring_influence(dead, alive, at))
 
-    def _dead(self, at: float) -> np.ndarray:
+    def dead(self, at: float) -> np.ndarray:
+        """Weigh the rows known to have died by `at`."""
         return self.weight * self._death_weights * (self.time <= at)
 
-    def _alive(self, at: float) -> np.ndarray:
-        weights = survivor_weights(self.G, self.rows, self.time, self.event, np.array([at]))
+    def alive(self, at: float) -> np.ndarray:
+        """Weigh the rows known to have outlived `at`."""
+        # A row of weight 0 must not decide when follow-up closes.
+        time = self.time * (self.weight > 0)
+        weights = survivor_weights(self.G, self.rows, time, self.event, np.array([at]))
         return self.weight * weights[:, 0]
+
+    def comparable_pairs(self) -> np.ndarray:
+        """Count the comparable pairs of each fold."""
+        pairs = Pairs.of(self.time, self.event, self.time, self.fold)
+        return np.bincount(self.fold, self.event * pairs.followed(self.weight > 0)).astype(int)
 
     def _censoring_influence(self, dead: np.ndarray, alive: np.ndarray, at: float) -> np.ndarray:
         """Find each row's effect on a total through a Kaplan-Meier G of these rows.

@@ -1,0 +1,112 @@
+"""Plots of validated predictions. They draw the tables that a comparison gives."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.reporting.axes import axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes survive greyscale.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+MARKERS = "os^Dv"
+REFERENCE: dict[str, Any] = {"color": "0.5", "linewidth": 1.0, "zorder": 1}
+
+
+def plot_calibration(table: pd.DataFrame, when: str, ax: "Axes | None" = None) -> "Axes":
+    """Plot columns "observed", "lower" and "upper" against "predicted", for each "model"."""
+    ax = axes(ax, size=(4.6, 4.6))
+    ax.axline((0, 0), slope=1, linestyle=":", **REFERENCE)
+    models = table.groupby("model", sort=False)
+    for (name, rows), colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):
+        ax.vlines(rows["predicted"], rows["lower"], rows["upper"], colour, linewidth=1, alpha=0.5)
+        style = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}
+        ax.plot(rows["predicted"], rows["observed"], label=plain(name), clip_on=False, **style)
+    top = np.clip(1.08 * table[["predicted", "observed", "upper"]].max(axis=None), 0.01, 1)
+    ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
+    ax.set(xlabel=f"Predicted risk by {when}", ylabel=f"Observed risk by {when}")
+    ax.legend(frameon=False, loc="upper left")
+    return ax
+
+
+def plot_prediction_error(
+    table: pd.DataFrame, baseline: str, time_label: str, ax: "Axes | None" = None
+) -> "Axes":
+    """Plot Brier scores indexed by time, one column a model, with `baseline` in grey."""
+    ax = axes(ax)
+    _draw_models(ax, table.drop(columns=baseline))
+    ax.plot(table[baseline], label=plain(baseline), **REFERENCE)
+    ax.set(xlabel=time_label, ylabel="Brier score", xlim=(0, table.index[-1]), ylim=(0, None))
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_decision_curves(
+    table: pd.DataFrame, treat_all: np.ndarray, when: str, ax: "Axes | None" = None
+) -> "Axes":
+    """Plot net benefits indexed by threshold, one column a model, beside the plain strategies."""
+    ax = axes(ax)
+    _draw_models(ax, table)
+    ax.plot(table.index, treat_all, label="Treat all", **REFERENCE)
+    ax.axhline(0, label="Treat none", linestyle=":", **REFERENCE)
+    top = 1.05 * max(table.max(axis=None), treat_all[0], 0.01)
+    # Past the last threshold at which a model helps, there is nothing to see.
+    useful = np.append(table.index[(table > 0.01 * top).any(axis=1)], 0.05).max()
+    ax.set(xlim=(0, min(1.15 * useful, table.index[-1])), ylim=(-0.15 * top, top))
+    ax.set(xlabel=f"Threshold risk by {when}", ylabel="Net benefit")
+    ax.legend(frameon=False, loc="upper right")
+    return ax
+
+
+def plot_risk_groups(
+    table: pd.DataFrame, title: str, time_label: str, ax: "Axes | None" = None
+) -> "Axes":
+    """Plot "survival" against "time" for each "group", with "at_risk" under the axis."""
+    groups = [rows for _, rows in table.groupby("group")]
+    ax = axes(ax, size=(6.0, 4.0 + 0.2 * len(groups)))
+    last = table["time"].max()
+    ax.set(xlabel=time_label, ylabel="Survival", xlim=(0, last or 1), ylim=(0, 1.02))
+    ax.set_title(plain(title), loc="left", fontsize="medium")
+    ticks = [tick for tick in ax.get_xticks() if tick <= last]
+    ax.set_xticks(ticks)
+    _write_below(ax, "Number at risk", 0, line=0, shift=-18, ha="right", fontweight="bold")
+    styles = zip(groups, _group_names(len(groups)), cycle(COLOURS), cycle(DASHES))
+    for line, (rows, name, colour, dashes) in enumerate(styles, start=1):
+        time, survival = np.append(0, rows["time"]), np.append(1, rows["survival"])
+        ax.step(time, survival, where="post", label=name, color=colour, linestyle=dashes)
+        _write_below(ax, name, 0, line, shift=-18, ha="right", color=colour)
+        at_risk = np.append(rows["at_risk"], 0)[np.searchsorted(rows["time"], ticks)]
+        for tick, count in zip(ticks, at_risk, strict=True):
+            _write_below(ax, str(count), tick, line, shift=0, ha="center")
+    ax.legend(frameon=False, loc="best" if len(table) < 10_000 else "lower left")
+    return ax
+
+
+def _draw_models(ax: "Axes", table: pd.DataFrame) -> None:
+    for name, colour, dashes in zip(table, cycle(COLOURS), cycle(DASHES)):
+        ax.plot(table[name], label=plain(name), color=colour, linestyle=dashes, linewidth=1.4)
+
+
+def _group_names(n_groups: int) -> list[str]:
+    if n_groups == 1:
+        return ["All"]
+    middle = ["Medium risk"] if n_groups == 3 else [f"Group {k}" for k in range(2, n_groups)]
+    return ["Low risk", *middle, "High risk"]
+
+
+def _write_below(ax: "Axes", text: str, time: float, line: int, shift: int, **style: Any) -> None:
+    ax.annotate(
+        text,
+        (time, 0),
+        xytext=(shift, -46 - 13 * line),
+        xycoords=("data", "axes fraction"),
+        textcoords="offset points",
+        annotation_clip=False,
+        fontsize="small",
+        **style,
+    )
