@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
-from survbag.inputs.arguments import check_integer, check_jobs, read_seed, read_times, read_weights
+from survbag.inputs.arguments import check_integer, check_jobs, read_seed, read_times
 from survbag.inputs.sample import Sample, read_survival
 from survbag.resampling.folds import Split, make_splits
 from survbag.validation.adapter import check_estimator
@@ -83,7 +83,7 @@ def compare(
         Prints as a table, and has tidy tables and plots.
     """
     models = _read_models(models)
-    check_jobs(n_jobs)
+    n_jobs = check_jobs(n_jobs)
     censoring = censoring_model(censoring)
     rng = np.random.default_rng(read_seed(random_state))
     training = testing = read_survival(X, y, sample_weight, groups, na_action)
@@ -156,12 +156,16 @@ def _make_splits(
 
 def _read_test(training: Sample, test: Any, weight: Any, groups: Any, na_action: str) -> Sample:
     X, y = test if isinstance(test, tuple | list) and len(test) == 2 else (test, None)
-    sample = training.design.encode_survival(X, y)
-    if isinstance(weight, str):
-        sample = replace(sample, weight=read_weights(weight, sample.data[weight], len(sample)))
-    if isinstance(groups, str):
-        sample = replace(sample, groups=pd.factorize(sample.data[groups])[0])
-    return sample
+    design, n_dropped = training.design, 0
+    if y is None and design.response is None:
+        raise TypeError("Without a formula, test must be a pair: test=(X_test, y_test).")
+    if na_action == "omit":
+        source = (f"{design.response} ~ 1", X) if y is None else (X, y)
+        kept = read_survival(*source, na_action="omit")
+        X, y, n_dropped = kept.data, None if y is None else kept.y, kept.n_dropped
+    sample = replace(design.encode_survival(X, y), n_dropped=n_dropped)
+    weight, groups = (name if isinstance(name, str) else None for name in (weight, groups))
+    return read_survival(sample, None, weight, groups)
 
 
 def _read_times(times: Any, scored: Sample) -> np.ndarray:
@@ -172,8 +176,8 @@ def _read_times(times: Any, scored: Sample) -> np.ndarray:
             f"times holds {len(times)} times, and the limit is {MOST_TIMES}. "
             "The result's prediction_error has the whole curve."
         )
-    if not 0 < times[-1] < np.inf:
-        raise ValueError("The last of times must be finite and above 0.")
+    if times[-1] == 0:
+        raise ValueError("The last of times must be above 0.")
     check_followed(times, scored.time, scored.event, "times")
     return times
 

@@ -1,0 +1,110 @@
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from survbag.censoring.base import CensoringSurvival
+from survbag.censoring.kaplan_meier import BoundKaplanMeier
+from survbag.validation.intervals import Intervals
+from survbag.validation.scorer import Scorer
+
+REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
+TIMES = np.array(REFERENCE["times"])
+
+
+@dataclass(frozen=True)
+class ExponentialCensoring(CensoringSurvival):
+    rate: np.ndarray
+
+    def unfloored(self, rows, times):
+        return np.exp(-self.rate[rows, None] * times)
+
+
+def make_scorer(time, event, weight=None, fold=None):
+    time, event, rows = np.array(time, float), np.array(event, bool), np.arange(len(time))
+    weight = np.ones(len(time)) if weight is None else np.array(weight, float)
+    G = BoundKaplanMeier.of(time, event).fit(weight)
+    return Scorer(time, event, weight, 0 * rows if fold is None else np.array(fold), rows, G)
+
+
+def random_scorer(rng, n=40):
+    time, event = rng.integers(0, 8, n), rng.random(n) < 0.6
+    return make_scorer(time, event, rng.uniform(0.5, 2, n), rng.integers(0, 3, n))
+
+
+def share_of_pairs(scorer, risk, pair_weight):
+    pair_weight = pair_weight * (scorer.fold[:, None] == scorer.fold)
+    return np.average((np.sign(risk[:, None] - risk) + 1) / 2, weights=pair_weight)
+
+
+def norm(estimate):
+    return np.linalg.norm(estimate.influence)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ranking_scores_equal_a_count_of_all_pairs(seed):
+    rng = np.random.default_rng(seed)
+    rate, risk = rng.uniform(0, 0.2, 40), rng.integers(0, 6, 40)
+    scorer = replace(random_scorer(rng), G=ExponentialCensoring(1e-9, Counter(), rate))
+    time, event, weight = scorer.time, scorer.event, scorer.weight
+    later = (time[:, None] < time) | ((time[:, None] == time) & ~event)
+    comparable = np.outer(weight * event, weight) * later
+    assert_allclose(scorer.harrell(risk).value, share_of_pairs(scorer, risk, comparable))
+    uno = comparable * np.exp((rate[:, None] + rate) * time[:, None]) * (time <= 5)[:, None]
+    assert_allclose(scorer.uno(risk, 5).value, share_of_pairs(scorer, risk, uno))
+    cases = weight * event * (time <= 4) * np.exp(rate * time)
+    controls = weight * (time > 4) * np.exp(rate * 4)
+    auc = share_of_pairs(scorer, risk, np.outer(cases, controls))
+    assert_allclose(scorer.auc(risk, 4).value, auc)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda scorer, survival: scorer.harrell(-survival),
+        lambda scorer, survival: scorer.brier(survival, 4),
+        lambda scorer, survival: scorer.brier(survival, 7),
+        lambda scorer, survival: scorer.observed_expected(survival, 4.5),
+        lambda scorer, survival: scorer.observed_expected(survival, 7),
+        lambda scorer, survival: scorer.slope(survival, 4),
+    ],
+)
+def test_influence_is_the_derivative_by_each_rows_weight(score):
+    rng = np.random.default_rng(0)
+    scorer, survival = random_scorer(rng), rng.random(40)
+
+    def nudged(step):
+        moved = make_scorer(scorer.time, scorer.event, scorer.weight * np.exp(step), scorer.fold)
+        return score(moved, survival).value
+
+    slopes = [(nudged(step) - nudged(-step)) / 2e-3 for step in 1e-3 * np.eye(40)]
+    assert_allclose(score(scorer, survival).influence, slopes, atol=2e-6)
+
+
+def test_scores_by_fold_and_standard_errors_equal_survival():
+    expected = REFERENCE["tied"]
+    data = pd.DataFrame(expected["data"])
+    x = data.x.to_numpy()
+    for name, options in [("harrell", {}), ("harrell_by_fold", {"fold": data.fold})]:
+        harrell = make_scorer(data.time, data.status, **options).harrell(x)
+        assert_allclose([harrell.value, norm(harrell)], list(expected[name].values()), rtol=1e-10)
+    scorer = make_scorer(data.time, data.status, data.weight, data.fold)
+    slopes = [scorer.slope(np.exp(-np.exp(x) * at / 7), at) for at in TIMES]
+    assert_allclose([s.value for s in slopes], expected["slope_weighted_by_fold"]["value"], 1e-7)
+    assert_allclose([norm(s) for s in slopes], expected["slope_weighted_by_fold"]["se"], 1e-6)
+
+
+def test_standard_errors_are_close_to_risk_regression():
+    expected = REFERENCE["untied"]
+    data = pd.DataFrame(expected["data"])
+    scorer, x = make_scorer(data.time, data.status), data.x.to_numpy()
+    error = Intervals.of(scorer.rows, scorer.fold, 0.0).standard_error
+    brier = [error(scorer.brier(np.exp(-np.exp(x) * at / 7), at)) for at in TIMES]
+    assert_allclose(brier, expected["score"]["brier_se"], rtol=0.005)
+    auc = [error(scorer.auc(x, at)) for at in TIMES]
+    assert_allclose(auc, expected["score"]["auc_se"], rtol=0.005)
