@@ -29,7 +29,7 @@ class Atoms:
     levels : dict
         The levels of each factor, by name.
     numbered : dict
-        The levels behind each as.numeric() of a factor.
+        The levels that calls such as as.numeric() count through, by the call's text.
     """
 
     names: tuple[str, ...]

@@ -23,7 +23,8 @@ def learn_design(
 ) -> tuple[Design, np.ndarray]:
     """Code a formula's right side, or without one the columns `dot`, and read the features."""
     listed: Sequence[Atom] = dot
-    inputs, n_main, interactions = tuple(dot), len(dot), []
+    interactions: list[Term] = []
+    inputs, n_main = tuple(dot), len(dot)
     if right is not None:
         listed, n_main, interactions = _used_atoms(table, right, dot)
         mentioned = ([atom] if isinstance(atom, str) else atom.names() for atom in listed)

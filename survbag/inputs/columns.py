@@ -90,7 +90,7 @@ def read_column(values: Any, name: str) -> Column:
 
 def _as_vector(values: Any, name: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), None, values.data)
+        values = values.tolist()
     # numpy would turn the NaN in a list of text into the word "nan".
     vector = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if vector.ndim == 2 and vector.shape[1] == 1:
@@ -105,7 +105,8 @@ def _read_objects(cells: np.ndarray, name: str) -> Column:
         codes, distinct = pd.factorize(cells)
     except TypeError:
         raise TypeError(
-            f"{name!r} holds lists or other containers; each cell must be a string or a number."
+            f"{name!r} holds lists, a Surv or other containers, but each argument must be a "
+            "string or a number. Leave it out."
         ) from None
     distinct = [None if is_r_missing(cell) else cell for cell in distinct]
     present = [cell for cell in distinct if cell is not None]
@@ -195,7 +196,7 @@ def level_codes(column: Column, levels: Sequence[str], name: str) -> np.ndarray:
 
 
 def read_codes(values: Any, name: str) -> np.ndarray:
-    """Number the distinct labels of subjects or folds from 0, in sorted order."""
+    """Code the labels of subjects or folds from 0, in sorted order."""
     values = from_r(values)
     vector = np.asarray(values)
     if vector.dtype.kind in "iu" and vector.ndim == 1:

@@ -67,13 +67,13 @@ class Design:
     def encode(self, X: Any) -> np.ndarray:
         """Compute the features of new rows: a data frame, an array or a Sample."""
         if _is_sample(X):
-            if X.design is self or (X.design.atoms, X.design.products) == (
-                self.atoms,
-                self.products,
-            ):
+            if X.design is self or X.design._coding() == self._coding():
                 return X.values
             X = X.data
         return self.combine(self.atoms.read(self.align(read_table(X))))
+
+    def _coding(self) -> tuple:
+        return self.features, self.atoms, self.products
 
     def encode_survival(self, X: Any, y: Any = None) -> "Sample":
         """Read new labelled rows; without `y`, by the fitted formula's left side."""
@@ -83,9 +83,9 @@ class Design:
 
     def align(self, table: Table) -> Table:
         """Name new columns by position where either they or the training ones had no names."""
-        if table.is_frame and (self.named or all(name in table for name in self.inputs)):
+        if (table.is_frame and self.named) or not self.inputs:
             return table
-        if not self.inputs:
+        if table.is_frame and all(name in table for name in self.inputs):
             return table
         if len(table.names) != len(self.inputs):
             raise ValueError(

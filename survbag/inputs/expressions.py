@@ -64,12 +64,12 @@ class Evaluator:
     ----------
     table : Table
     levels : dict
-        The levels behind each as.numeric() of a factor, by the call's text.
+        The levels that calls such as as.numeric() count through, by the call's text.
     learning : bool
         Whether to add to `levels`.
     """
 
-    def __init__(self, table: Table, levels: dict[str, tuple[str, ...]], learning: bool):
+    def __init__(self, table: Table, levels: dict[str, tuple[str, ...]], learning: bool) -> None:
         self.table, self.levels, self.learning = table, levels, learning
         # The rows whose value matters: each branch of ifelse() serves only some.
         self._used: Any = True
@@ -85,6 +85,8 @@ class Evaluator:
         if node.kind == "number":
             return np.full(len(self.table), node.value)
         if node.kind == "string":
+            if text.label(node.value) is None:
+                raise ValueError(f"The text {node.text} is read as missing: use is.na() or NA.")
             return read_column([node.value], node.text)[np.zeros(len(self.table), dtype=int)]
         if node.kind == "group":
             return self._value(node.args[0])
@@ -192,15 +194,19 @@ class Evaluator:
     def _factor(self, node: Node) -> Column:
         args = match_arguments(node, ("x", "levels", "labels"), 1)
         factor = as_factor(self._value(args["x"]), args["x"].label)
-        if "levels" not in args:
-            if "labels" in args:
-                raise ValueError(f"In {shorten(node.text)}, give levels along with labels.")
+        if "levels" in args:
+            levels = tuple(level for level in self._listed(args["levels"]) if level is not None)
+        elif "labels" in args:
+            if self.learning:
+                self.levels[node.text] = factor.used_levels()
+            levels = self.levels[node.text]
+            level_codes(factor, levels, args["x"].label)
+        else:
             return factor.recode(factor.used_levels())
-        levels = [level for level in self._listed(args["levels"]) if level is not None]
         labels = self._listed(args["labels"]) if "labels" in args else list(levels)
         if len(labels) != len(levels) or None in labels or len(set(labels)) < len(labels):
             raise ValueError(f"{shorten(node.text)} needs one distinct label for each level.")
-        return Factor(factor.recode(tuple(levels)).codes, tuple(map(str, labels)), declared=True)
+        return Factor(factor.recode(levels).codes, tuple(map(str, labels)), declared=True)
 
     def _relevel(self, node: Node) -> Column:
         args = match_arguments(node, ("x", "ref"), 2)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from survbag.inputs import text
 from survbag.inputs.columns import (
@@ -19,16 +20,12 @@ from survbag.inputs.columns import (
 from survbag.inputs.expressions import Evaluator
 from survbag.inputs.formula import Node, match_arguments
 from survbag.inputs.messages import shorten, show, show_rows
-from survbag.inputs.r_objects import from_r
+from survbag.inputs.r_objects import ONLY_RIGHT_CENSORING, from_r
 from survbag.inputs.table import Table, read_table
 
 SURV = np.dtype([("event", bool), ("time", float)])
 TIE_TOLERANCE = np.sqrt(np.finfo(float).eps)
 STATUS_NAMES = ("event", "status")
-ONLY_RIGHT_CENSORING = (
-    "Only right-censored times, Surv(time, status), are supported: not delayed entry "
-    "(start, stop], nor left or interval censoring."
-)
 
 
 def Surv(time: Any, event: Any = None, *more: Any) -> np.ndarray:
@@ -175,13 +172,12 @@ def read_followup(y: Any, event_code: int | None = None) -> Followup:
 
 
 def _outcome_table(y: Any) -> Table:
-    if isinstance(y, pd.Series | list) and len(y) and np.iterable(first := next(iter(y))):
-        # A column of pairs, as a Surv array or matrix becomes inside a data frame.
-        if not isinstance(first, str):
-            y = pd.DataFrame([tuple(pair) for pair in y]).rename(columns={0: "y[0]", 1: "y[1]"})
+    # A Surv inside a data frame is a column of pairs.
+    if isinstance(y, pd.Series | list) and len(y) and is_list_like(next(iter(y))):
+        y = pd.DataFrame([tuple(pair) for pair in y]).rename(columns={0: "y[0]", 1: "y[1]"})
     if isinstance(y, tuple | str) or (not isinstance(y, dict) and np.ndim(y) < 2):
         raise ValueError(
-            "The outcome must hold a time and a status for each row: pass Surv(time, status)."
+            "The outcome must hold a time and a status for each row: use Surv(time, status)."
         )
     return read_table(y, "y")
 
@@ -190,9 +186,6 @@ def evaluate_followup(left: Node, evaluator: Evaluator, event_code: int | None =
     """Read a formula's left side: a call to Surv, or the name of a Surv column."""
     table = evaluator.table
     if left.kind == "name":
-        parts = [f"{left.value}.time", f"{left.value}.status"]
-        if left.value not in table and all(part in table for part in parts):
-            return read_followup(table.frame()[parts])
         return read_followup(pd.Series(table.raw(left.value)), event_code)
     if left.kind != "call" or left.value != "Surv":
         raise ValueError(f"The left side must be Surv(time, status); got {shorten(left.text)}.")

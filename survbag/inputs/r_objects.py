@@ -6,15 +6,64 @@ import numpy as np
 import pandas as pd
 
 INTEGER_NA = -(2**31)
+ONLY_RIGHT_CENSORING = (
+    "Only right-censored times, Surv(time, status), are supported: not delayed entry "
+    "(start, stop], left or interval censoring, or competing risks."
+)
+SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
 
 
 def from_r(value: Any) -> Any:
-    """Turn an R data frame, Surv, matrix, factor or vector into its pandas or numpy equal."""
+    """Turn an R formula into text, and R's data into their pandas or numpy equals."""
     if not hasattr(type(value), "rclass"):
         return value
-    return np.asarray(value)
+    classes, attributes = set(value.rclass), set(value.list_attrs())
+    if "formula" in classes:
+        return str(value).split("\n<environment")[0]
+    if "data.frame" in classes:
+        return _frame(value)
+    vector = _vector(value, classes)
+    if "dim" not in attributes:
+        return vector
+    matrix = vector.reshape(tuple(value.do_slot("dim")), order="F")
+    if "Surv" in classes and value.do_slot("type")[0] != "right":
+        raise ValueError(
+            f"The Surv is of type {value.do_slot('type')[0]!r}. {ONLY_RIGHT_CENSORING}"
+        )
+    if matrix.ndim == 2 and "dimnames" in attributes and (names := value.do_slot("dimnames")[1]):
+        return pd.DataFrame(matrix, columns=list(names))
+    return matrix
 
 
-def is_r_missing(value: object) -> bool:
+def is_r_missing(cell: object) -> bool:
     """Tell whether a cell holds one of rpy2's NA objects."""
-    return type(value).__name__ in ("NACharacterType", "NALogicalType", "NAIntegerType")
+    return type(cell).__name__ in ("NACharacterType", "NALogicalType", "NAIntegerType")
+
+
+def _frame(value: Any) -> pd.DataFrame:
+    columns = [from_r(column) for column in value]
+    # A matrix column, such as a Surv, becomes a column of its rows.
+    cells = [pd.Series(list(np.asarray(c))) if c.ndim == 2 else c for c in columns]
+    frame = pd.DataFrame(dict(enumerate(cells))).set_axis(list(value.do_slot("names")), axis=1)
+    return frame.set_axis(list(value.do_slot("row.names")))
+
+
+def _vector(value: Any, classes: set[str]) -> Any:
+    kind = value.typeof.name
+    if kind == "STRSXP":
+        return np.array([None if is_r_missing(cell) else cell for cell in value], dtype=object)
+    if kind not in ("REALSXP", "INTSXP", "LGLSXP"):
+        raise TypeError(f"An R object of class {', '.join(value.rclass)} cannot be read as data.")
+    # The copy outlives the R object, whose memory R may take back.
+    vector = np.array(value.memoryview()).ravel(order="F")
+    if "factor" in classes:
+        levels = [None if is_r_missing(level) else level for level in value.do_slot("levels")]
+        labels = np.array([None, *levels], dtype=object)[np.maximum(vector, 0)]
+        return pd.Categorical(labels, [level for level in levels if level is not None])
+    if kind != "REALSXP" and (vector == INTEGER_NA).any():
+        vector = np.where(vector == INTEGER_NA, np.nan, vector)
+    if "difftime" in classes:
+        return pd.to_timedelta(vector * float(SECONDS[value.do_slot("units")[0]]), "s").to_numpy()
+    if classes & {"Date", "POSIXct"}:
+        return pd.to_datetime(vector, unit="D" if "Date" in classes else "s").to_numpy()
+    return vector.astype(bool) if kind == "LGLSXP" and vector.dtype.kind == "i" else vector

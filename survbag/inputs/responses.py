@@ -24,7 +24,7 @@ class Response:
     columns : list of ndarray or Factor
     """
 
-    def __init__(self, y: Any, left: Node | None, evaluator: Evaluator):
+    def __init__(self, y: Any, left: Node | None, evaluator: Evaluator) -> None:
         if left is None:
             self.names, self._given = _split(from_r(y))
         elif left.kind == "name":
@@ -51,7 +51,7 @@ class Response:
         """Return `rows`, whose labels are `index`, as a matrix of finite numbers."""
         pairs = zip(self.columns, self.names, strict=True)
         matrix = np.column_stack([as_numbers(column, name)[rows] for column, name in pairs])
-        if (infinite := np.isinf(matrix).any(axis=1)).any():
+        if (infinite := np.isinf(matrix).sum(axis=1) > 0).any():
             raise ValueError(
                 f"The outcome {show(self.names)} is infinite in {show_rows(infinite, index)}."
             )

@@ -1,6 +1,5 @@
 """A model's data, read and checked once: features, outcome, weights and subjects."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +9,7 @@ import pandas as pd
 
 from survbag.inputs.arguments import check_choice, read_weights
 from survbag.inputs.coding import learn_design
-from survbag.inputs.columns import check_same_rows, index_of, read_codes
+from survbag.inputs.columns import as_numbers, check_same_rows, index_of, read_codes
 from survbag.inputs.design import Design
 from survbag.inputs.expressions import Evaluator
 from survbag.inputs.formula import Node, parse_expression, parse_formula
@@ -114,8 +113,8 @@ def read_survival(
         followup = evaluate_followup(reader.left, reader.evaluator)
     reader.keep_complete(followup.missing())
     outcome = followup.complete(reader.kept.index, reader.rows)
-    reader.refuse_leak(followup.names[0], followup.time)
     sample = reader.sample(outcome, sample_weight, groups, followup.event_code)
+    reader.refuse_leak(sample, followup.names[0], followup.time, followup.status)
     if not sample.weight[outcome["event"]].any():
         raise ValueError(
             f"There are no events: by {followup.names[1]!r}, every row of positive weight is "
@@ -135,7 +134,9 @@ def read_regression(
     if len(response.columns) > 1:
         raise ValueError(f"The outcome must be one column; got {show(response.names)}.")
     reader.keep_complete(response.missing())
-    return reader.sample(response.numbers(reader.rows, reader.kept.index), sample_weight, groups)
+    sample = reader.sample(response.numbers(reader.rows, reader.kept.index), sample_weight, groups)
+    reader.refuse_leak(sample, response.names[0], as_numbers(response.columns[0], "y"))
+    return sample
 
 
 def read_classification(
@@ -201,7 +202,7 @@ def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
 class _Reader:
     """The steps of reading that all kinds of outcome share."""
 
-    def __init__(self, X: Any, y: Any, na_action: str):
+    def __init__(self, X: Any, y: Any, na_action: str) -> None:
         self.omit = check_choice("na_action", na_action, ("fail", "omit")) == "omit"
         self.left: Node | None = None
         self.right: Node | None = None
@@ -238,18 +239,22 @@ class _Reader:
             self.rows = np.flatnonzero(~dropped)
             self.kept = self.table.take(self.rows)
 
-    def refuse_leak(self, name: str, time: np.ndarray) -> None:
-        """Refuse a frame of covariates that still holds the outcome's time."""
-        if self.left is None and name in self.table:
-            column = self.table.column(name)
-            if (
-                isinstance(column, np.ndarray)
-                and column.dtype == float
-                and np.allclose(column, time, atol=0, equal_nan=True)
-            ):
+    def refuse_leak(
+        self, sample: Sample, name: str, outcome: np.ndarray, status: np.ndarray | None = None
+    ) -> None:
+        """Refuse an X that holds the outcome: under its own name, or along with the status."""
+
+        def copies(column: np.ndarray) -> list[str]:
+            values, column = sample.values, column[self.rows]
+            alike = np.flatnonzero(values[0] == column[0])
+            return [sample.design.features[i] for i in alike if (values[:, i] == column).all()]
+
+        if self.left is None and (found := copies(outcome)):
+            statuses = [] if status is None or np.ptp(status[self.rows]) == 0 else copies(status)
+            if name in found or statuses:
                 raise ValueError(
-                    f"X holds the outcome's own column {name!r}. Drop the outcome from X, or fit "
-                    "by formula."
+                    f"X holds the outcome itself, in {show(found + statuses)}. "
+                    "Drop it from X, or fit by formula."
                 )
 
     def sample(
@@ -257,27 +262,26 @@ class _Reader:
     ) -> Sample:
         """Learn the design from the kept rows, and join it to their outcome."""
         reserved = [name for name in (sample_weight, groups) if isinstance(name, str)]
-        reserved += self._outcome_columns()
+        reserved += [] if self.left is None else self.left.names()
         weight = _select("sample_weight", sample_weight, self.table, self.rows)
         weight = read_weights("sample_weight", weight, len(self.rows), self.kept.index)
         if groups is not None:
             groups = read_codes(_select("groups", groups, self.table, self.rows), "groups")
         design, values = learn_design(self.kept, self.right, self.kept.candidates(reserved))
         if self.left is not None:
-            plain = [node.value for node in (self.left, *self.left.args) if node.kind == "name"]
-            if leaked := [name for name in plain if name in design.inputs]:
+            if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
                 raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
             design.atoms.numbered.update(self.evaluator.levels)
             design = replace(design, response=self.left.text, event_code=event_code)
         n_dropped = len(self.table) - len(self.rows)
         return Sample(design, values, outcome, weight, groups, self.table, self.rows, n_dropped)
 
-    def _outcome_columns(self) -> Sequence[str]:
-        if self.left is None:
-            return []
-        if self.left.kind == "name" and self.left.value not in self.table:
-            return [f"{self.left.value}.time", f"{self.left.value}.status"]
-        return self.left.names()
+
+def _plain_columns(left: Node) -> list[str]:
+    """List the columns that are the outcome itself; `start` in `end - start` is not."""
+    if left.kind in ("call", "keyword"):
+        return [name for arg in left.args for name in _plain_columns(arg)]
+    return [left.value] if left.kind == "name" else []
 
 
 def _amend(sample: Sample, sample_weight: Any, groups: Any) -> Sample:

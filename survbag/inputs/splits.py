@@ -1,5 +1,6 @@
 """The user's own cross-validation splits."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def _pairs_from_labels(labels: list, n_rows: int) -> list[Split]:
 
 
 def _read_pair(pair: Any, fold: int, n_rows: int, groups: np.ndarray | None) -> Split:
-    if not np.iterable(pair) or len(pair) != 2:
+    if not isinstance(pair, Collection) or len(pair) != 2:
         raise ValueError(f"cv must be {FORMS}; split {fold} is not a pair.")
     train, validation = (_read_rows(rows, fold, n_rows) for rows in pair)
     shared = np.bincount(train, minlength=n_rows) * np.bincount(validation, minlength=n_rows) > 0

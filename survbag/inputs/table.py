@@ -27,7 +27,9 @@ class Table:
     names : list of str
     """
 
-    def __init__(self, source: pd.DataFrame | np.ndarray, names: Sequence[str] | None = None):
+    def __init__(
+        self, source: pd.DataFrame | np.ndarray, names: Sequence[str] | None = None
+    ) -> None:
         self.source = source
         if names is not None:
             self.names = list(names)
@@ -111,8 +113,8 @@ class Table:
             source = source.take(wanted, axis=1)
         if isinstance(source, pd.DataFrame):
             source = source.to_numpy(dtype=float, na_value=np.nan)
-        matrix = np.require(source, float, "CW")
-        if integer.any() and (missing := matrix == INTEGER_NA).any():
+        matrix = np.require(source, float, ["C", "W"])
+        if integer.any() and (missing := (matrix == INTEGER_NA) & integer[numeric]).any():
             matrix = np.where(missing, np.nan, matrix)
         return numeric, matrix
 
@@ -129,9 +131,9 @@ class Table:
 
     def _hint(self, name: str) -> str:
         for separator in ";\t|,":
-            if any(name in header.replace('"', "").split(separator) for header in self.names):
-                if any(separator in header for header in self.names):
-                    return f"It is part of another name: read the file with sep={separator!r}."
+            joined = (header for header in self.names if separator in header)
+            if any(name in header.replace('"', "").split(separator) for header in joined):
+                return f"It is part of another name: read the file with sep={separator!r}."
         if self.names and self.names[0].startswith("sep="):
             return f"The file starts with {self.names[0]!r}: read it with skiprows=1 and that sep."
         if name == self.index.name:
@@ -151,6 +153,16 @@ class Table:
         return f"The columns are {show(self.names)}."
 
 
+def _sort_levels(data: Any) -> Any:
+    """Sort the levels that polars and Arrow keep in order of appearance."""
+    if not isinstance(data, pd.DataFrame):
+        return data
+    for label, dtype in data.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            data[label] = data[label].cat.reorder_categories(dtype.categories.sort_values())
+    return data
+
+
 def read_table(data: Any, name: str = "X") -> Table:
     """Read a pandas, polars, Arrow or R data frame, a dict of columns, or a 2-d array."""
     if isinstance(data, Table):
@@ -162,13 +174,13 @@ def read_table(data: Any, name: str = "X") -> Table:
         is_one_row = not any(np.ndim(column) for column in data.values())
         return Table(pd.DataFrame([data] if is_one_row else dict(data)))
     if hasattr(data, "to_pandas"):
-        return read_table(data.to_pandas(), name)
+        return read_table(_sort_levels(data.to_pandas()), name)
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is sparse, which is not supported: call .toarray() on it.")
     if data is None or isinstance(data, str):
         raise TypeError(f"{name} must be a data frame or an array; got {show([data])}.")
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     array = np.asarray(data)
     if array.dtype.names:
         return Table(pd.DataFrame(array))

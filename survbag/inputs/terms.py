@@ -24,7 +24,7 @@ def expand_terms(right: Node, dot: Sequence[str]) -> tuple[list[Atom], list[Term
 class _Algebra:
     """Sets of terms are dicts, which keep their order."""
 
-    def __init__(self, dot: Sequence[str]):
+    def __init__(self, dot: Sequence[str]) -> None:
         self.dot = dot
         self.atoms: dict[int, Atom] = {}
         self.numbers: dict[str | tuple[str], int] = {}

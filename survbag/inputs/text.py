@@ -1,5 +1,6 @@
 """What a column of text holds: levels, numbers, or something that was misread."""
 
+import math
 import re
 from collections.abc import Sequence
 from numbers import Real
@@ -19,9 +20,10 @@ SEPARATED = re.compile(r"[+-]?[0-9]*(?:[,.'\u2019\s][0-9]+)+(?:[eE][+-]?[0-9]+)?
 BOUND = re.compile(r"[<>\u2264\u2265]=?\s*-?[0-9.,]+")
 PLACEHOLDER = re.compile(r"[.?*\u2013\u2014-]+|\.[a-zA-Z]|#[A-Z/0]+[!?]")
 WITH_UNIT = re.compile(r"[^\w]{0,3}[0-9][0-9.,]*(?:\s?[^0-9.,\s][^0-9]{0,9})?")
+MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 DATE = re.compile(
     r"(?:[0-9]{4}([-/.])[0-9]{1,2}\1[0-9]{1,2}|[0-9]{1,2}([-/.])[0-9]{1,2}\2[0-9]{2,4}"
-    r"|[0-9]{1,2}[- ]?[A-Za-z]{3,9}[- ]?[0-9]{2,4}|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})"
+    rf"|[0-9]{{1,2}}[- ]?{MONTH}[- ]?[0-9]{{2,4}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}})"
     r"(?:[ T][0-9]{1,2}:.*)?"
 )
 
@@ -46,17 +48,17 @@ def number(level: str) -> float:
 def canonical(level: str) -> str:
     """Spell all the ways to write one number alike."""
     value = number(level)
-    return level if np.isnan(value) else f"{value + 0.0:.15g}"
+    return level if math.isnan(value) else f"{value + 0.0:.15g}"
 
 
 def not_numbers(levels: Sequence[str]) -> list[str]:
     """Pick the levels that cannot be read as numbers."""
-    return [level for level in levels if np.isnan(number(level))]
+    return [level for level in levels if math.isnan(number(level))]
 
 
 def are_measurements(levels: Sequence[str], untidy: bool) -> bool:
     """Tell numbers held as text from a few whole-number codes, which make a factor as in R."""
-    if not_numbers(levels):
+    if any(math.isnan(number(level)) for level in levels):
         return False
     return untidy or not 0 < len(levels) <= MOST_CODES or not all(map(CODE.fullmatch, levels))
 
@@ -102,5 +104,5 @@ def refuse_identifier(levels: Sequence[str], n_rows: int, declared: bool, name: 
         raise ValueError(
             f"{name!r} has {len(levels)} different values in {n_rows} rows ({show(levels)}), like "
             "an identifier or free text. Leave it out (in a formula, with a minus sign), or "
-            "write factor() around it if it is a factor."
+            "if it is a factor, write factor() around it."
         )
