@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from survbag.inputs.arguments import check_number
 from survbag.inputs.sample import Sample
+
+FLOOR = 0.01
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,12 @@ class CensoringModel(BaseEstimator, ABC):
     @abstractmethod
     def bind(self, sample: Sample) -> BoundCensoring:
         """Check the settings, and prepare to fit many weightings of `sample`."""
+
+    def for_storage(self) -> Self:
+        """Give the model as it may be written to a file: with no code and no patients' rows."""
+        return self
+
+
+def check_floor(floor: float) -> float:
+    """Check a model's `floor` argument."""
+    return check_number("floor", floor, low=1e-12, high=1)

@@ -67,13 +67,14 @@ def diagnose(
     uncapped = 1 / np.maximum(estimate, G.floor)
     weights = np.zeros(len(time))
     weights[rows] = np.minimum(uncapped, cap)
+    counted = sample.weight[rows] > 0
     squares = sample.weight @ weights**2
     return CensoringDiagnostics(
         weights=weights,
         survival=_quantiles_over_time(G, sample),
         effective_size=float((sample.weight @ weights) ** 2 / squares) if squares else 0.0,
-        n_capped=int(np.count_nonzero(uncapped > cap)),
-        n_floored=int(np.count_nonzero(estimate < G.floor)),
+        n_capped=int(np.count_nonzero(uncapped[counted] > cap)),
+        n_floored=int(np.count_nonzero(estimate[counted] < G.floor)),
         horizon=horizon,
         cap=cap,
     )

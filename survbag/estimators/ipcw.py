@@ -1,6 +1,7 @@
 """Censoring weights on their own, and their diagnostics."""
 
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,16 +9,19 @@ from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.censoring.weights import read_horizon, weight_cap
 from survbag.inputs.outcome import read_outcome
+from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import read_survival
+from survbag.reporting.censoring_plot import plot_censoring
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class CensoringReport(CensoringDiagnostics):
     """Diagnostics that can plot themselves."""
 
-    def plot(self) -> Any:
-        """Draw G over time and the spread of the weights; return the matplotlib Figure."""
-        from survbag.reporting.censoring_plot import plot_censoring
-
+    def plot(self) -> "Figure":
+        """Draw G over time beside a histogram of the weights."""
         return plot_censoring(self)
 
 
@@ -31,16 +35,34 @@ def ipcw(
     max_weight_share: float | None = None,
     sample_weight: Any = None,
 ) -> np.ndarray:
-    """Compute inverse probability of censoring weights."""
-    return censoring_diagnostics(
-        y,
-        X,
-        censoring=censoring,
-        horizon=horizon,
-        max_weight=max_weight,
-        max_weight_share=max_weight_share,
-        sample_weight=sample_weight,
-    ).weights
+    """Compute inverse probability of censoring weights: event / G(time- | covariates).
+
+    Parameters
+    ----------
+    y : outcome or str
+        As made by `Surv`; or a formula such as ``"Surv(time, status) ~ age + sex"``.
+    X : DataFrame or array, optional
+        The covariates; after a formula, the data.
+    censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
+    horizon : float or "auto", optional
+        A row followed to this time counts as fully observed there. "auto" is the latest time
+        that a quarter of rows would reach uncensored.
+    max_weight, max_weight_share : float, optional
+        Caps on a weight: absolute, and as a share of the number of rows.
+    sample_weight : array or column name, optional
+        Weights for the fit of G. The result is not multiplied by them.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+        0 for rows censored before the horizon.
+
+    Examples
+    --------
+    >>> ipcw(Surv([1, 2, 2, 3, 4], [1, 1, 0, 1, 0]))
+    array([1. , 1. , 0. , 1.5, 0. ])
+    """
+    return _report(y, X, censoring, horizon, max_weight, max_weight_share, sample_weight).weights
 
 
 def censoring_diagnostics(
@@ -53,14 +75,37 @@ def censoring_diagnostics(
     max_weight_share: float | None = None,
     sample_weight: Any = None,
 ) -> CensoringReport:
-    """Describe the censoring weights."""
-    if isinstance(y, str):
+    """Describe the weights of `ipcw`, which takes the same arguments.
+
+    Returns
+    -------
+    CensoringReport
+        With `weights`, `survival` (quantiles of G by time), `effective_size`, `n_capped`,
+        `n_floored` and ``plot()``. It prints as a short summary.
+    """
+    return _report(y, X, censoring, horizon, max_weight, max_weight_share, sample_weight)
+
+
+def _report(
+    y: Any,
+    X: Any,
+    censoring: Any,
+    horizon: float | str | None,
+    max_weight: float | None,
+    max_weight_share: float | None,
+    sample_weight: Any,
+) -> CensoringReport:
+    if isinstance(from_r(y), str):
         sample = read_survival(y, X, sample_weight)
+    elif X is None:
+        no_columns = np.empty((len(read_outcome(y)[0]), 0))
+        sample = read_survival(no_columns, y, sample_weight)
     else:
-        X = np.zeros((len(read_outcome(y)[0]), 1)) if X is None else X
         sample = read_survival(X, y, sample_weight)
     cap = weight_cap(max_weight, max_weight_share, len(sample))
     limit = read_horizon(horizon, sample.time, sample.event, sample.weight)
     G = censoring_model(censoring).bind(sample).fit(sample.weight)
-    warn_once(G.notes)
-    return CensoringReport(**vars(diagnose(G, sample, limit, cap)))
+    report = CensoringReport(**vars(diagnose(G, sample, limit, cap)))
+    floored = f"G was raised to its floor, {G.floor:.3g}, for {report.n_floored} of the weights"
+    warn_once(G.notes + Counter({floored: min(report.n_floored, 1)}), stacklevel=4)
+    return report

@@ -1,0 +1,160 @@
+"""The only place where R is called. Arrays go in and come out; no R object is kept."""
+
+import signal
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from survbag.parallel import on_calling_thread
+
+INSTALL = (
+    "Install them with `conda install -c conda-forge rpy2 r-base r-survival r-polspline` and "
+    "activate that environment; or, beside an R of your own, with `pip install rpy2` and "
+    '`install.packages(c("survival", "polspline"))`. With R 4.2, whose library lacks R_getVar, '
+    'also run `pip install "rpy2-rinterface<3.6.6"`. Or use censoring="km", which needs no R.'
+)
+
+Extra = np.ndarray | bytes | list[str]
+
+
+class Reply(NamedTuple):
+    """What an R function gave: its numbers, its warnings, and its error if it stopped."""
+
+    numbers: np.ndarray
+    notes: Counter[str]
+    error: str | None
+
+
+def call(name: str, table: np.ndarray, settings: Sequence[float], *extras: Extra) -> Reply:
+    """Run a function of bridge.R, from any worker.
+
+    `table` has one row for each of R's columns, which is R's own order in memory.
+    """
+    # Each object that crosses costs a tenth of a small Cox fit, so the numbers cross as one.
+    numbers = np.concatenate((table.shape[::-1], table.ravel(), settings), dtype=float)
+    return on_calling_thread(lambda: _session().run(name, numbers, extras))
+
+
+def require(package: str) -> None:
+    """Start R and load `package`, or raise an ImportError that says how to install them."""
+    on_calling_thread(lambda: _session().load(package))
+
+
+def is_r_object(value: Any) -> bool:
+    """Tell whether `value` comes from rpy2, without starting R."""
+    return hasattr(type(value), "__sexp__")
+
+
+def serialise(value: Any) -> bytes:
+    """Turn an R object into bytes, which threads and other processes can safely hold."""
+    return on_calling_thread(lambda: _session().serialise(value))
+
+
+_lock = threading.RLock()
+
+
+def _session() -> "_Session":
+    with _lock:
+        return _start()
+
+
+@cache
+def _start() -> "_Session":
+    try:
+        return _Session()
+    # A missing or mismatched R surfaces from rpy2 as any of half a dozen types.
+    except Exception as error:
+        raise ImportError(f"This censoring model needs R and rpy2 ({error}). {INSTALL}") from error
+
+
+class _Session:
+    """The process's one R. It uses rpy2.rinterface, which ignores users' global converters."""
+
+    def __init__(self) -> None:
+        from rpy2 import rinterface
+        from rpy2.rinterface_lib import embedded, openrlib
+
+        self.r, self.library, self.lock = rinterface, openrlib.rlib, openrlib.rlock
+        self.inside_r = embedded.is_r_externally_initialized()
+        self._check_thread()
+        with warnings.catch_warnings():
+            # Dask's workers start R off their main thread, which rpy2 remarks on.
+            warnings.filterwarnings("ignore", "R is not initialized by the main thread")
+            rinterface.initr()
+        source = files(__package__).joinpath("bridge.R").read_text()
+        with self.lock:
+            scope = rinterface.baseenv["new.env"](parent=rinterface.baseenv)
+            functions = rinterface.evalr(source, envir=scope)
+            self.functions = dict(zip(functions.names, functions, strict=True))
+        self.loaded: set[str] = set()
+        self.interrupted = False
+
+    def load(self, package: str) -> None:
+        if package in self.loaded:
+            return
+        self._check_thread()
+        with self.lock:
+            if not self.r.baseenv["requireNamespace"](package, quietly=True)[0]:
+                raise ImportError(f"This censoring model needs R's {package} package. {INSTALL}")
+        self.loaded.add(package)
+
+    def serialise(self, value: Any) -> bytes:
+        self._check_thread()
+        with self.lock:
+            raw = self.r.baseenv["serialize"](value, self.r.NULL)
+            return np.asarray(raw).tobytes()
+
+    def run(self, name: str, numbers: np.ndarray, extras: tuple[Extra, ...]) -> Reply:
+        self._check_thread()
+        # rpy2 swallows a KeyboardInterrupt raised while R runs, so hold it until R returns.
+        hold = not self.inside_r and threading.current_thread() is threading.main_thread()
+        with self.lock:
+            previous = signal.signal(signal.SIGINT, self._hold_interrupt) if hold else None
+            try:
+                return self._read(self.functions[name](*map(self._vector, (numbers, *extras))))
+            finally:
+                if hold:
+                    signal.signal(signal.SIGINT, previous)
+                    self._release_interrupt()
+
+    def _check_thread(self) -> None:
+        if self.inside_r and threading.current_thread() is not threading.main_thread():
+            raise RuntimeError(
+                "Inside an R session, R censoring models must be fitted from the main thread. "
+                "Use survbag's own n_jobs, or worker processes, in place of your own threads."
+            )
+
+    def _hold_interrupt(self, *_: Any) -> None:
+        self.interrupted = True
+        self.library.R_interrupts_pending = 1
+
+    def _release_interrupt(self) -> None:
+        if self.interrupted:
+            self.interrupted = False
+            self.library.R_interrupts_pending = 0
+            signal.raise_signal(signal.SIGINT)
+
+    def _vector(self, value: Extra) -> Any:
+        if isinstance(value, list):
+            return self.r.StrSexpVector(value)
+        kind = self.r.ByteSexpVector if isinstance(value, bytes) else self.r.FloatSexpVector
+        return kind.from_memoryview(memoryview(value))
+
+    def _read(self, result: Any) -> Reply:
+        if isinstance(result, self.r.FloatSexpVector):
+            return Reply(_array(result), Counter(), None)
+        numbers, notes, error, interrupted = result
+        if interrupted[0] and not self.interrupted:
+            raise KeyboardInterrupt
+        messages = Counter({" ".join(note.split()): 1 for note in notes})
+        return Reply(_array(numbers), messages, error[0] if len(error) else None)
+
+
+def _array(vector: Any) -> np.ndarray:
+    return np.array(vector.memoryview()) if len(vector) else np.empty(0)

@@ -1,0 +1,76 @@
+"""A censoring model's covariates: the outcome model's, or those of its own formula."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from survbag.inputs.sample import Sample, read_covariates
+from survbag.inputs.scaling import Scaling
+from survbag.inputs.table import Table
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Dummy-coded columns, and strata.
+
+    Attributes
+    ----------
+    matrix : ndarray of shape (n_rows, n_columns)
+    names : list of str
+    stratum : ndarray of int of shape (n_rows,)
+        All 0 without ``strata()``. A missing value is a stratum of its own.
+    complete : bool
+        Whether `matrix` has no missing value.
+    """
+
+    matrix: np.ndarray
+    names: list[str]
+    stratum: np.ndarray
+    complete: bool
+
+    @classmethod
+    def read(
+        cls,
+        formula: str | None,
+        sample: Sample,
+        strata: bool = False,
+        data: pd.DataFrame | None = None,
+    ) -> Self:
+        """Encode `formula` on the sample's data, or on `data`; a dot is the sample's covariates."""
+        if data is not None:
+            sample = replace(sample, table=Table(data), rows=np.arange(len(data)))
+        design, values = sample.design, sample.values
+        if formula is not None:
+            design, values = read_covariates(formula, sample)
+        matrix, names = design.expand(values), list(design.columns)
+        stratum = np.zeros(len(values), dtype=int)
+        if design.is_stratum.any():
+            if not strata:
+                raise ValueError("Only CoxCensoring takes strata(); here, use the plain column.")
+            codes = np.nan_to_num(values[:, design.is_stratum], nan=-1)
+            stratum = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+            kept = np.flatnonzero(~design.is_stratum[design.column_feature])
+            matrix, names = matrix[:, kept], [names[column] for column in kept]
+        return cls(matrix, names, stratum, not np.isnan(matrix).any())
+
+    def check_width(self, most: int, model: str) -> None:
+        """Refuse more than `most` columns, and show how `model` is given fewer."""
+        if len(self.names) > most:
+            raise ValueError(
+                f"This censoring model is limited to {most} columns, and would have "
+                f"{len(self.names)}. Name the covariates on which censoring may depend, as in "
+                f'censoring={model}("~ age + centre").'
+            )
+
+    def filled(self, weights: np.ndarray) -> np.ndarray:
+        """Give the matrix with each missing value replaced by its column's weighted mean."""
+        if self.complete:
+            return self.matrix
+        return Scaling.learn(self.matrix, weights).fill(self.matrix)
+
+
+def on_covariates(formula: str | None) -> str:
+    """Say which covariates a model uses, for a summary."""
+    return "on all covariates" if formula is None else f"on {str(formula).strip().lstrip('~ ')}"

@@ -1,0 +1,240 @@
+"""Censoring by proportional hazards, with the coefficients from R's survival package."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from survbag.censoring import bridge
+from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
+from survbag.censoring.covariates import Covariates, on_covariates
+from survbag.censoring.episodes import Episodes, read_history
+from survbag.censoring.kaplan_meier import BoundKaplanMeier
+from survbag.censoring.repeats import weight_of_one_row
+from survbag.inputs.arguments import check_choice, check_number
+from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import Scaling
+from survbag.inputs.table import read_table
+from survbag.survival.risk_sets import hazard
+
+MOST_COLUMNS = 500
+CENSORED_PER_COLUMN = 5
+# As a prior, this gives the log hazard ratios of independent columns a joint deviation of 0.5.
+PENALTY_PER_COLUMN = 4.0
+# exp(-50) is 0 for every purpose, and sums of such hazards stay accurate.
+CERTAIN = 50.0
+NOT_SAVED = "not saved"
+
+
+class CoxCensoring(CensoringModel):
+    """Estimate censoring by a Cox model, fitted in R's survival package.
+
+    Deaths come before tied censorings, tied censorings follow Breslow's rule, and G is the
+    exponential of minus Breslow's cumulative hazard.
+
+    Parameters
+    ----------
+    formula : str, optional
+        The covariates, as in ``"~ age + log(bili) + strata(centre)"``; they may be any columns
+        of the data. By default, those of the outcome's model. At most 500 columns.
+    penalty : float or "auto", default="auto"
+        The `theta` of R's ``ridge``, on standardised columns. "auto" is 0 in a fit with at
+        least 5 censored rows for each column, and otherwise 4 times the number of columns.
+    history : DataFrame, optional
+        Time-dependent covariates: for each subject, (start, stop] rows that run unbroken from
+        0 to the observed time. `formula` looks here first, then in the data. A subject's last
+        values are carried forward. The table is not written to saved models.
+    id : str, default="id"
+        The column of `history`, and the column or index of the data, that names the subject.
+    start, stop : str, default="start", "stop"
+        The columns of `history` that bound each row, in the outcome's time unit.
+    floor : float, default=0.01
+        The least value of G.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        penalty: float | str = "auto",
+        history: Any = None,
+        id: str = "id",
+        start: str = "start",
+        stop: str = "stop",
+        floor: float = FLOOR,
+    ) -> None:
+        self.formula = formula
+        self.penalty = penalty
+        self.history = history
+        self.id = id
+        self.start = start
+        self.stop = stop
+        self.floor = floor
+
+    def describe(self) -> str:
+        """Name the model for a summary."""
+        kind = "Cox" if self.history is None else "time-dependent Cox"
+        return f"{kind} (R's survival) {on_covariates(self.formula)}"
+
+    def for_storage(self) -> Self:
+        """Copy the settings, without the patients' histories."""
+        if self.history is None:
+            return self
+        return type(self)(**{**self.get_params(), "history": NOT_SAVED})
+
+    def bind(self, sample: Sample) -> "BoundCox":
+        """Encode the covariates and order the follow-up, once for all fits."""
+        if isinstance(self.penalty, str):
+            check_choice("penalty", self.penalty, ("auto",))
+        penalty = None if self.penalty == "auto" else check_number("penalty", self.penalty, low=0)
+        floor = check_floor(self.floor)
+        episodes, covariates = self._follow_up(sample)
+        covariates.check_width(MOST_COLUMNS, "CoxCensoring")
+        bridge.require("survival")
+        fallback = BoundKaplanMeier.of(sample.time, sample.event)
+        return BoundCox(
+            Layout.of(episodes, covariates.stratum), covariates, penalty, floor, fallback
+        )
+
+    def _follow_up(self, sample: Sample) -> tuple[Episodes, Covariates]:
+        if self.history is None:
+            episodes = Episodes.of(sample, np.arange(len(sample)), sample.time)
+            return episodes, Covariates.read(self.formula, sample, strata=True)
+        if isinstance(self.history, str):
+            raise ValueError(
+                "history must be a DataFrame. Saved models leave it out: to fit one again, "
+                "pass it with set_params(censoring__history=...)."
+            )
+        if self.formula is None:
+            raise ValueError('With a history, name the covariates: CoxCensoring("~ cd4", ...).')
+        history = read_table(self.history, "history").frame()
+        episodes, data = read_history(history, sample, self.id, self.start, self.stop)
+        return episodes, Covariates.read(self.formula, sample, strata=True, data=data)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Episodes with the strata laid end to end on one clock, so that one sum serves them all.
+
+    Attributes
+    ----------
+    keys : ndarray of int
+        The ticks of that clock at which someone is censored, ascending.
+    entry, exit : ndarray of int of shape (n_episodes,)
+        An episode is at risk at ``keys[entry:exit]``.
+    origin : ndarray of int of shape (n_episodes,)
+        Where the episode's stratum begins on that clock.
+    table : ndarray of shape (5, n_episodes)
+        The columns that precede the covariates in R's table, with room for the weights.
+    """
+
+    episodes: Episodes
+    keys: np.ndarray
+    entry: np.ndarray
+    exit: np.ndarray
+    origin: np.ndarray
+    table: np.ndarray
+    counting: bool
+    stratified: bool
+
+    @classmethod
+    def of(cls, episodes: Episodes, stratum: np.ndarray) -> Self:
+        """Sort the censoring times within strata."""
+        start, stop, censored = episodes.start, episodes.stop, episodes.censored
+        origin = stratum * episodes.span
+        keys = np.unique((origin + stop)[censored])
+        entry, exit = (keys.searchsorted(origin + tick, "right") for tick in (start, stop))
+        table = np.array([start, stop, censored, np.ones(len(stop)), stratum], dtype=float)
+        return cls(episodes, keys, entry, exit, origin, table, start.any(), stratum.any())
+
+    def breslow(self, weight: np.ndarray, risk: np.ndarray) -> np.ndarray:
+        """Give the baseline cumulative hazard before the first key and after each one."""
+        size = len(self.keys) + 1
+        weighted = weight * risk
+        net = np.bincount(self.exit, weighted, size) - np.bincount(self.entry, weighted, size)
+        censored = np.bincount(self.exit, weight * self.episodes.censored, size)
+        # Rounding must not leave a risk set smaller than the part of it that is censored.
+        least = np.bincount(self.exit, weighted * self.episodes.censored, size)
+        at_risk = np.maximum(net[::-1].cumsum()[::-1], least)
+        return hazard(censored, at_risk).cumsum()
+
+
+@dataclass(frozen=True)
+class CoxSurvival(CensoringSurvival):
+    """A baseline cumulative hazard, and each episode's hazard ratio."""
+
+    layout: Layout
+    baseline: np.ndarray
+    risk: np.ndarray
+
+    def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Add up each row's hazard along its own history."""
+        layout, episodes = self.layout, self.layout.episodes
+        ticks = episodes.ticks_before(times)
+        current, earlier = np.asarray(rows)[:, None], 0.0
+        if layout.counting:
+            starts, hazards = self._episode_starts
+            current = starts.searchsorted(current * episodes.span + ticks, "right") - 1
+            earlier = hazards[current]
+        if layout.stratified:
+            ticks = ticks + layout.origin[current]
+        now = self.baseline[layout.keys.searchsorted(ticks, "right")]
+        return np.exp((self.baseline[layout.entry[current]] - now) * self.risk[current] - earlier)
+
+    @cached_property
+    def _episode_starts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each episode's start, as a sorted key, and the hazard that its row has met by then."""
+        layout, episodes = self.layout, self.layout.episodes
+        met = self.risk * (self.baseline[layout.exit] - self.baseline[layout.entry])
+        total = np.append(0.0, np.minimum(met, CERTAIN).cumsum()[:-1])
+        first = episodes.row.searchsorted(episodes.row)
+        return episodes.row * episodes.span + episodes.start, total - total[first]
+
+
+@dataclass(frozen=True)
+class BoundCox:
+    """A sample ready for R; `penalty` is None for the automatic rule."""
+
+    layout: Layout
+    covariates: Covariates
+    penalty: float | None
+    floor: float
+    fallback: BoundKaplanMeier
+
+    def fit(self, weights: np.ndarray) -> CensoringSurvival:
+        """Take the coefficients from R, and sum the baseline hazard here, off R's thread."""
+        layout = self.layout
+        weight = weights[layout.episodes.row]
+        n_censored = weight @ layout.episodes.censored
+        if n_censored == 0:
+            return self.fallback.fit(weights)
+        used = weight.nonzero()[0]
+        notes: Counter[str] = Counter()
+        score = np.zeros(len(weight))
+        if self.covariates.names:
+            penalty = self._penalty(weights, n_censored, notes)
+            x = self.covariates.filled(weight)
+            # Any origin among the data serves, and keeps large values from losing digits.
+            x = Scaling.learn(x, weight).standardise(x) if penalty else x - x[used[0]]
+            table = np.concatenate((layout.table, x.T))
+            table[3] = weight
+            settings = (layout.counting, penalty, layout.stratified)
+            reply = bridge.call("cox", table.take(used, axis=1), settings)
+            if reply.error or not np.isfinite(reply.numbers).all():
+                reason = reply.error or "its coefficients were not finite"
+                return self.fallback.fit(weights, f"Kaplan-Meier replaced coxph, as {reason}")
+            notes.update(f"coxph warned: {note}" for note in reply.notes)
+            score = x @ reply.numbers
+        risk = np.exp((score - score[used].mean()).clip(-CERTAIN, CERTAIN))
+        return CoxSurvival(self.floor, notes, layout, layout.breslow(weight, risk), risk)
+
+    def _penalty(self, weights: np.ndarray, n_censored: float, notes: Counter[str]) -> float:
+        if self.penalty is not None:
+            return self.penalty
+        enough = len(self.covariates.names) * weight_of_one_row(weights)
+        if n_censored >= CENSORED_PER_COLUMN * enough:
+            return 0.0
+        notes[f"coxph had a ridge penalty: under {CENSORED_PER_COLUMN} censored rows a column"] = 1
+        return PENALTY_PER_COLUMN * enough
