@@ -213,7 +213,7 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
     training, testing = trial.training, trial.testing
     facts: dict[str, object] = {"Data": _describe(training)}
     if testing is training:
-        repeats = np.bincount(intervals.subject).max()
+        repeats = int(np.bincount(intervals.subject).max())
         facts["Cross-validation"] = f"{len(folds)} folds" + f" in {repeats} repeats" * (repeats > 1)
     else:
         facts["Test set"] = _describe(testing)
