@@ -51,7 +51,7 @@ def spread(
     nested = hasattr(_worker, "caller") or bool(backend.nesting_level)
     n_jobs = -1 if n_jobs is None else n_jobs
     if nested:
-        results = (work(shared, task) for task in tasks)
+        results = _in_turn(work, shared, tasks)
     elif isinstance(backend, ThreadingBackend | SequentialBackend):
         results = _on_threads(work, shared, tasks, backend.effective_n_jobs(n_jobs))
     else:
@@ -106,6 +106,16 @@ class _Caller:
         self.gone = True
         for reply in self.pending.copy():
             reply.cancel()
+
+
+def _in_turn(
+    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
+) -> Iterator[Result]:
+    """Run tasks here, unless the outer loop has been interrupted."""
+    for task in tasks:
+        if hasattr(_worker, "caller") and _worker.caller.gone:
+            raise CancelledError
+        yield work(shared, task)
 
 
 def _on_threads(

@@ -1,5 +1,6 @@
 """Public data sets."""
 
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -58,7 +59,9 @@ def load_survset(name: str) -> pd.DataFrame:
         ) from error
     loader = SurvLoader()
     check_choice("name", name, tuple(sorted(loader.df_ds.query("~is_td")["ds"])))
-    data = loader.load_dataset(name)["df"].reset_index(drop=True)
+    # SurvSet's files were written by an older numpy.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        data = loader.load_dataset(name)["df"].reset_index(drop=True)
     covariates = data.filter(regex="^(num|fac)_")
     # A covariate that comes both as a number and as a factor keeps SurvSet's prefixes.
     short = covariates.columns.str[4:]
