@@ -37,7 +37,7 @@ def outcome_or_data(y: Any, data: Any) -> Any:
     return data if y is None else y
 
 
-class Estimator(Saveable, BaseEstimator):
+class Estimator(Saveable, BaseEstimator, ABC):
     """A model that remembers how its training data were coded."""
 
     na_action: str
@@ -47,13 +47,27 @@ class Estimator(Saveable, BaseEstimator):
         tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
 
+    @abstractmethod
+    def _fit(self, sample: Sample) -> None: ...
+
+    def _learn(self, sample: Sample, **options: Any) -> Self:
+        """Replace any earlier fit; `options` go to `_fit`."""
+        self._check_arguments_present()
+        self._forget()
+        try:
+            self._remember(sample)
+            self._fit(sample, **options)
+        except BaseException:
+            # Half of a new fit beside half of an old one would predict nonsense.
+            self._forget()
+            raise
+        return self
+
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
     def _remember(self, sample: Sample) -> None:
-        self._check_arguments_present()
-        self._forget()
         design = self.design_ = sample.design
         self.n_features_in_ = len(design.features)
         self.feature_names_in_ = np.array(design.features, dtype=object)
@@ -81,14 +95,11 @@ class Estimator(Saveable, BaseEstimator):
         return self.design_.encode(X)
 
 
-class SurvivalEstimator(Estimator, ABC):
+class SurvivalEstimator(Estimator):
     """A model of censored times, which predicts a risk score and a survival curve for each row.
 
     Curves are right-continuous step functions, and stay flat after the last event time.
     """
-
-    @abstractmethod
-    def _fit(self, sample: Sample) -> None: ...
 
     @abstractmethod
     def _risk(self, values: np.ndarray) -> np.ndarray: ...
@@ -125,17 +136,7 @@ class SurvivalEstimator(Estimator, ABC):
             Another name for `y` after a formula.
         """
         sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
-        counted = sample.weight > 0
-        self._remember(sample)
-        self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)
-        self.last_time_ = float(sample.time[counted].max())
-        try:
-            self._fit(sample)
-        except BaseException:
-            # Half of a new fit beside half of an old one would predict nonsense.
-            self._forget()
-            raise
-        return self
+        return self._learn(sample)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict a risk score for each row: higher means an earlier event."""
@@ -270,6 +271,12 @@ class SurvivalEstimator(Estimator, ABC):
     ) -> "Axes":
         """Draw `partial_dependence`, which takes the `options`."""
         return plot_partial_dependence(self.partial_dependence(X, variable, **options), ax)
+
+    def _remember(self, sample: Sample) -> None:
+        super()._remember(sample)
+        counted = sample.weight > 0
+        self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)
+        self.last_time_ = float(sample.time[counted].max())
 
     def _labelled(self, X: Any, y: Any) -> Sample:
         check_is_fitted(self)
