@@ -20,14 +20,14 @@ def check_number(
     """Return a number from `low` to `high`, both included; infinite only if a bound is."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number; got {show([value])}.")
-    number = float(value)
-    if not math.isfinite(number) and number not in (low, high):
-        raise ValueError(f"{name} must be a finite number; got {number}.")
+    number: Any = value
     if low is not None and number < low:
         raise ValueError(f"{name} must be at least {low}; got {value}.")
     if high is not None and number > high:
         raise ValueError(f"{name} must be at most {high} (the limit); got {value}.")
-    return number
+    if not math.isfinite(number) and number not in (low, high):
+        raise ValueError(f"{name} must be a finite number; got {value}.")
+    return float(number)
 
 
 def check_integer(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from survbag.inputs import text
 from survbag.inputs.messages import show, show_rows
-from survbag.inputs.r_objects import INTEGER_NA, from_r, is_r_missing
+from survbag.inputs.r_objects import INTEGER_NA, from_r, is_r_missing, plain_nan
 
 MOST_LEVELS = 1000
 
@@ -80,7 +80,7 @@ def read_column(values: Any, name: str) -> Column:
             numbers = np.asarray(values, dtype=float)
         else:
             numbers = pd.array(values).to_numpy(dtype=float, na_value=np.nan)
-        return np.where(numbers == INTEGER_NA, np.nan, numbers) if dtype.kind == "i" else numbers
+        return plain_nan(numbers, dtype.kind == "i")
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name!r} holds complex numbers.")
     if dtype.kind in "mM" and isinstance(dtype, np.dtype):
@@ -177,6 +177,8 @@ def as_covariate(column: Column, name: str) -> Column:
             return as_numbers(column, name)
         text.refuse_misread(levels, name)
     text.refuse_identifier(levels, int((column.codes >= 0).sum()), column.declared, name)
+    if not column.declared:
+        text.warn_of_spellings(levels, name)
     return column
 
 

@@ -41,7 +41,7 @@ COLON: ":"
 POWER: "^" | "**"
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?/
 STRING: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
-QUOTED: /`(?:[^`\\]|\\.)+`/s
+QUOTED: /`(?!\s*`)(?:[^`\\]|\\.)+`/s
 NAME: /{NAME}/
 %ignore /\s+/
 """
@@ -114,7 +114,7 @@ class _Builder:
             return Node("dot", None, (), token)
         if token in CONSTANTS:
             return Node("number", CONSTANTS[token], (), token)
-        name = _unquote(token) if token[0] == "`" else token
+        name = _unquote(token).strip() if token[0] == "`" else token
         is_plain = re.fullmatch(NAME, name) and name not in (".", *CONSTANTS)
         return Node("name", name, (), name if is_plain else _quote(name, "`"))
 

@@ -87,22 +87,29 @@ class Followup:
             raise ValueError(
                 f"{names[0]!r} has {len(time)} values, but {names[1]!r} has {len(status)}."
             )
-        if isinstance(status, Factor) and text.not_numbers(levels := status.used_levels()):
+        times = as_numbers(time, names[0])
+        levels = status.used_levels() if isinstance(status, Factor) else ()
+        if 2 * len(text.not_numbers(levels)) > len(levels):
             raise ValueError(
                 f"The status {names[1]!r} holds text: {show(levels)}. Say which value is the "
                 f'event, as in Surv(time, {names[1]} == "{shorten(levels[-1])}").'
             )
         codes = as_numbers(status, names[1])
         code = event_code or (2 if (codes == 2).any() else 1)
-        if not ((codes == code) | (codes == code - 1) | np.isnan(codes)).all():
+        wrong = (codes != code) & (codes != code - 1) & ~np.isnan(codes)
+        if wrong.any():
             fitted = f"{code - 1}/{code}, as in fitting" if event_code else "0/1, 1/2 or False/True"
+            remedy = (
+                "Is the last row a total?"
+                if codes[-1] > 2 and codes[-1] == np.nansum(codes[:-1])
+                else "For competing risks, choose one event, as in Surv(time, status == 2)."
+            )
             raise ValueError(
                 f"The status {names[1]!r} has the values {show(np.unique(codes))}, but must be "
-                f"{fitted} (censored/event). Competing risks are not supported: choose one event, "
-                "as in Surv(time, status == 2)."
+                f"{fitted} (censored/event). {remedy}"
             )
         unit = "days" if is_duration(time) else None
-        return cls(as_numbers(time, names[0]), codes, names, code, unit)
+        return cls(times, codes, names, code, unit)
 
     def missing(self) -> dict[str, np.ndarray]:
         """Mark the missing rows of each column, by what messages call it."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 INTEGER_NA = -(2**31)
+QUIET_BIT = 1 << 51
 ONLY_RIGHT_CENSORING = (
     "Only right-censored times, Surv(time, status), are supported: not delayed entry "
     "(start, stop], left or interval censoring, or competing risks."
@@ -35,6 +36,16 @@ def from_r(value: Any) -> Any:
     return matrix
 
 
+def plain_nan(numbers: np.ndarray, was_integer: Any) -> np.ndarray:
+    """Put numpy's NaN for R's NA: the least integer, or a NaN that makes arithmetic warn."""
+    missing = np.isnan(numbers)
+    if not (numbers[missing].view(np.int64) & QUIET_BIT).all():
+        numbers = np.where(missing, np.nan, numbers)
+    if np.any(was_integer) and (missing := (numbers == INTEGER_NA) & was_integer).any():
+        numbers = np.where(missing, np.nan, numbers)
+    return numbers
+
+
 def is_r_missing(cell: object) -> bool:
     """Tell whether a cell holds one of rpy2's NA objects."""
     return type(cell).__name__ in ("NACharacterType", "NALogicalType", "NAIntegerType")
@@ -60,8 +71,8 @@ def _vector(value: Any, classes: set[str]) -> Any:
         levels = [None if is_r_missing(level) else level for level in value.do_slot("levels")]
         labels = np.array([None, *levels], dtype=object)[np.maximum(vector, 0)]
         return pd.Categorical(labels, [level for level in levels if level is not None])
-    if kind != "REALSXP" and (vector == INTEGER_NA).any():
-        vector = np.where(vector == INTEGER_NA, np.nan, vector)
+    if kind == "REALSXP" or (vector == INTEGER_NA).any():
+        vector = plain_nan(vector.astype(float), kind != "REALSXP")
     if "difftime" in classes:
         return pd.to_timedelta(vector * float(SECONDS[value.do_slot("units")[0]]), "s").to_numpy()
     if classes & {"Date", "POSIXct"}:

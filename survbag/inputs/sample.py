@@ -261,7 +261,7 @@ class _Reader:
         self, outcome: np.ndarray, sample_weight: Any, groups: Any, event_code: int | None = None
     ) -> Sample:
         """Learn the design from the kept rows, and join it to their outcome."""
-        reserved = [name for name in (sample_weight, groups) if isinstance(name, str)]
+        reserved = [name.strip() for name in (sample_weight, groups) if isinstance(name, str)]
         reserved += [] if self.left is None else self.left.names()
         weight = _select("sample_weight", sample_weight, self.table, self.rows)
         weight = read_weights("sample_weight", weight, len(self.rows), self.kept.index)
@@ -302,7 +302,7 @@ def _select(name: str, values: Any, table: Table, rows: np.ndarray) -> Any:
     """Take `rows` of a named column, or of a vector that lines up with the table."""
     if values is None:
         return None
-    values = table.raw(values) if isinstance(values, str) else from_r(values)
+    values = table.raw(values.strip()) if isinstance(values, str) else from_r(values)
     if np.ndim(values) == 0:
         raise TypeError(f"{name} must be a column's name or one value a row; got {values!r}.")
     _check_length(name, len(values), len(table))

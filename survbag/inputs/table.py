@@ -12,14 +12,15 @@ import pandas as pd
 
 from survbag.inputs.columns import Column, read_column
 from survbag.inputs.messages import show
-from survbag.inputs.r_objects import INTEGER_NA, from_r
+from survbag.inputs.r_objects import from_r, plain_nan
 
+SMALL = 1000  # cells
 # How pandas and readr name a column with an empty header.
 UNNAMED = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+")
 
 
 class Table:
-    """Columns by name. Those of an array are x1, x2, ...
+    """Columns by name, without padding. Those of an array are x1, x2, ...
 
     Attributes
     ----------
@@ -34,7 +35,7 @@ class Table:
         if names is not None:
             self.names = list(names)
         elif isinstance(source, pd.DataFrame):
-            self.names = [str(label) for label in source.columns.tolist()]
+            self.names = [str(label).strip() for label in source.columns.tolist()]
         else:
             self.names = [f"x{number}" for number in range(1, source.shape[1] + 1)]
 
@@ -99,24 +100,22 @@ class Table:
 
     def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Read all the numeric columns among `names` at once: a mask of them, and their matrix."""
-        source, positions = self.source, self.locate(names)
+        source, positions = self.source, np.array(self.locate(names), dtype=np.intp)
         if isinstance(source, pd.DataFrame):
-            kinds = np.array([dtype.kind for dtype in source.dtypes.tolist()], "U1")[positions]
+            kinds = np.array([dtype.kind for dtype in source.dtypes.tolist()], "U1")
         else:
-            kinds = np.full(len(names), source.dtype.kind)
-        integer = kinds == "i"
-        numeric = integer | (kinds == "f") | (kinds == "b") | (kinds == "u")
-        wanted = np.array(positions, dtype=np.intp)[numeric]
+            kinds = np.full(len(self.names), source.dtype.kind)
+        numeric = (kinds == "f") | (kinds == "i") | (kinds == "b") | (kinds == "u")
+        wanted = positions[numeric[positions]]
         if len(wanted) == 0:
-            return numeric, np.empty((len(self), 0))
-        if len(wanted) < len(self.names) or positions != sorted(positions):
+            return numeric[positions], np.empty((len(self), 0))
+        # numpy selects columns faster than pandas, which may hold each in a block of its own.
+        if numeric.all() and (2 * len(wanted) > len(kinds) or source.size < SMALL):
+            source = _floats(source)
+        if not np.array_equal(wanted, np.arange(len(kinds))):
             source = source.take(wanted, axis=1)
-        if isinstance(source, pd.DataFrame):
-            source = source.to_numpy(dtype=float, na_value=np.nan)
-        matrix = np.require(source, float, ["C", "W"])
-        if integer.any() and (missing := (matrix == INTEGER_NA) & integer[numeric]).any():
-            matrix = np.where(missing, np.nan, matrix)
-        return numeric, matrix
+        matrix = np.require(_floats(source), requirements=["C", "W"])
+        return numeric[positions], plain_nan(matrix, kinds[wanted] == "i")
 
     def candidates(self, reserved: Sequence[str]) -> list[str]:
         """List the columns that `.` stands for."""
@@ -145,12 +144,20 @@ class Table:
                     f"That name stands in row {row}, so the header was read as data: "
                     "skip the title rows above it with skiprows or header."
                 )
-        folded = {header.strip().casefold(): header for header in self.names[:2000]}
+        folded = {header.casefold(): header for header in self.names[:2000]}
         if close := difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.75):
             return f"Did you mean {folded[close[0]]!r}?"
         if longer := [v for v in self.names if re.split(r"[^\w.]", v)[0] == name]:
             return f"Write a name such as `{longer[0]}` between backticks."
+        if len(self.names) == 1:
+            return f"They have only {show(self.names)}: check the sheet, separator and header."
         return f"The columns are {show(self.names)}."
+
+
+def _floats(source: pd.DataFrame | np.ndarray) -> np.ndarray:
+    if isinstance(source, pd.DataFrame):
+        return source.to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(source, dtype=float)
 
 
 def _sort_levels(data: Any) -> Any:

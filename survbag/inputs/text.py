@@ -2,8 +2,10 @@
 
 import math
 import re
+import unicodedata
+import warnings
+from collections import Counter
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 
@@ -36,8 +38,9 @@ def label(cell: object) -> str | None:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float | np.floating):
         return f"{cell + 0.0:.15g}"
-    written = (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
-    return None if written in MISSING and not isinstance(cell, Real) else written
+    written = cell.decode() if isinstance(cell, bytes) else str(cell)
+    written = unicodedata.normalize("NFC", written).strip("\0").strip()
+    return None if written in MISSING else written
 
 
 def number(level: str) -> float:
@@ -94,6 +97,18 @@ def refuse_misread(levels: Sequence[str], name: str) -> None:
         raise ValueError(
             f"{name!r} looks like numbers, but {describe(words)}. "
             "If it is a factor, make it a category or write factor() around it."
+        )
+
+
+def warn_of_spellings(levels: Sequence[str], name: str) -> None:
+    """Point out levels that differ only in case or spacing. Genotypes may, so it is no error."""
+    folded = {level: "".join(level.casefold().split()) for level in levels}
+    counts = Counter(folded.values())
+    if alike := [level for level in levels if counts[folded[level]] > 1]:
+        warnings.warn(
+            f"{name!r} has levels that differ only in case or spacing: {show(alike)}. They are "
+            "kept apart. Merge them, or make the column a category if that is meant.",
+            stacklevel=2,
         )
 
 
