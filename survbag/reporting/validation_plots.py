@@ -55,9 +55,9 @@ def plot_decision_curves(
     ax.plot(table.index, treat_all, label="Treat all", **REFERENCE)
     ax.axhline(0, label="Treat none", linestyle=":", **REFERENCE)
     top = 1.05 * max(table.max(axis=None), treat_all[0], 0.01)
-    # Past the last threshold at which a model helps, there is nothing to see.
-    useful = np.append(table.index[(table > 0.01 * top).any(axis=1)], 0.05).max()
-    ax.set(xlim=(0, min(1.15 * useful, table.index[-1])), ylim=(-0.15 * top, top))
+    # Past the first threshold at which no model helps, there is only noise to see.
+    useless = np.append(table.index[(table <= 0).all(axis=1)], 1).min()
+    ax.set(xlim=(0, np.clip(1.1 * useless, 0.05, table.index[-1])), ylim=(-0.15 * top, top))
     ax.set(xlabel=f"Threshold risk by {when}", ylabel="Net benefit")
     ax.legend(frameon=False, loc="upper right")
     return ax

@@ -214,7 +214,9 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
     facts: dict[str, object] = {"Data": _describe(training)}
     if testing is training:
         repeats = int(np.bincount(intervals.subject).max())
-        facts["Cross-validation"] = f"{len(folds)} folds" + f" in {repeats} repeats" * (repeats > 1)
+        facts["Cross-validation"] = f"{len(folds)} folds" + f", from {repeats} repeats" * (
+            repeats > 1
+        )
     else:
         facts["Test set"] = _describe(testing)
     if untrained := (folds["training_events"] == 0).sum():

@@ -19,7 +19,6 @@ import numpy as np
 
 from survbag.inputs.arguments import check_number, read_times, read_weights
 from survbag.inputs.outcome import read_outcome
-from survbag.validation.brier import step_shares
 from survbag.validation.concordance import harrell
 from survbag.validation.scoring_inputs import read_risk, read_scorer, read_survival_table
 
@@ -149,17 +148,10 @@ def integrated_brier_score(
     times = read_times(times)
     if times.min() == times.max():
         raise ValueError("times must hold at least 2 different times to integrate between.")
-    scores = brier_score(
-        y,
-        survival,
-        times,
-        train=train,
-        censoring=censoring,
-        covariates=covariates,
-        sample_weight=sample_weight,
-    )
+    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    table = read_survival_table(survival, len(scorer.time), len(times))
     order = np.argsort(times)
-    return float(scores[order] @ step_shares(times[order]))
+    return scorer.integrated_brier(table.T[order], times[order])[0].value
 
 
 def observed_expected(

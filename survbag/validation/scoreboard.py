@@ -7,7 +7,6 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from survbag.validation.brier import step_shares
 from survbag.validation.estimate import Estimate
 from survbag.validation.held_out import Predictions
 from survbag.validation.intervals import Intervals
@@ -60,11 +59,7 @@ def score_model(
     """Score predictions made at `times` and then on `grid`. Gains are over `baseline`."""
     at_times, on_grid = np.split(predictions.survival, [len(times)])
     horizon = times[-1]
-    integral, curve = Estimate.total(np.zeros(len(scorer.time))), []
-    for brier, share in zip(map(scorer.brier, on_grid, grid), step_shares(grid), strict=True):
-        integral += brier * share
-        curve.append(brier.value)
-
+    integral, curve = scorer.integrated_brier(on_grid, grid)
     scores: Scores = {}
 
     def gain(key: tuple[str, float]) -> Estimate:
@@ -81,7 +76,7 @@ def score_model(
         scores["gain", at] = gain(("brier", at))
         scores["calibration_slope", at] = scorer.slope(survival, at)
         scores["observed_expected", at] = scorer.observed_expected(survival, at)
-    return Scorecard(scores, np.array(curve), Predictions(predictions.risk, at_times.copy()))
+    return Scorecard(scores, curve, Predictions(predictions.risk, at_times.copy()))
 
 
 def score_table(cards: Mapping[str, Scorecard], intervals: Intervals) -> pd.DataFrame:

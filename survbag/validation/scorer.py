@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from survbag.censoring.base import CensoringSurvival
 from survbag.survival.curves import steps_taken, thin
 from survbag.survival.risk_sets import RiskSets, hazard
-from survbag.validation.brier import death_weights, survivor_weights
+from survbag.validation.brier import death_weights, step_shares, survivor_weights
 from survbag.validation.concordance import Pairs
 from survbag.validation.estimate import Estimate
 from survbag.validation.slope import calibration_slope
@@ -73,6 +74,21 @@ class Scorer:
         errors = self.total(at, if_dead=survival**2, if_alive=(1 - survival) ** 2)
         return errors / Estimate.total(self.weight)
 
+    def integrated_brier(
+        self, survival: np.ndarray, grid: np.ndarray
+    ) -> tuple[Estimate, np.ndarray]:
+        """Average the Brier score over `grid`, and list it there. `survival` has a row a time."""
+        shares = step_shares(grid)
+        dead, alive = np.zeros((2, len(self.time)))
+        dead_sums, alive_sums = np.zeros((2, len(grid)))
+        for step, (predicted, at) in enumerate(zip(survival, grid, strict=True)):
+            if_dead, if_alive = self.dead(at) * predicted**2, self.alive(at) * (1 - predicted) ** 2
+            dead += shares[step] * if_dead
+            alive += shares[step] * if_alive
+            dead_sums[step], alive_sums[step] = if_dead.sum(), if_alive.sum()
+        errors = Estimate.total(dead + alive) + self._through_G(dead, shares * alive_sums, grid)
+        return errors / Estimate.total(self.weight), (dead_sums + alive_sums) / self.weight.sum()
+
     def observed_expected(self, survival: np.ndarray, at: float) -> Estimate:
         """Divide the deaths by `at`, censoring made up for, by the number predicted."""
         return self.total(at, 1.0, 0.0) / Estimate.total(self.weight * (1 - survival))
@@ -87,8 +103,7 @@ class Scorer:
     ) -> Estimate:
         """Add up, as if nobody were censored, a value that depends on the status at `at`."""
         dead, alive = self.dead(at) * if_dead, self.alive(at) * if_alive
-        terms = dead + alive
-        return Estimate(float(terms.sum()), terms + self._censoring_influence(dead, alive, at))
+        return Estimate.total(dead + alive) + self._through_G(dead, [alive.sum()], [at])
 
     def dead(self, at: float) -> np.ndarray:
         """Weigh the rows known to have died by `at`."""
@@ -106,19 +121,22 @@ class Scorer:
         pairs = Pairs.of(self.time, self.event, self.time, self.fold)
         return np.bincount(self.fold, self.event * pairs.followed(self.weight > 0)).astype(int)
 
-    def _censoring_influence(self, dead: np.ndarray, alive: np.ndarray, at: float) -> np.ndarray:
+    def _through_G(self, dead: np.ndarray, alive_sums: ArrayLike, times: ArrayLike) -> Estimate:
         """Find each row's effect on a total through a Kaplan-Meier G of these rows.
 
-        A censored row hands its weight to those who stay. Ignoring that widens intervals; a
-        censoring model with covariates gains more from it, so this is on the safe side.
+        A censored row hands its weight to those who stay. Ignoring that widens intervals. The
+        same term stands in for censoring models with covariates.
         """
         sets = self._risk_sets
         staying, censoring_hazard = self._censoring
         later_deaths = np.append(sets.at_risk(dead)[1:], 0.0)
-        handed_on = hazard((later_deaths + alive.sum()) * (sets.times <= at), staying)
+        reached = steps_taken(sets.times, np.asarray(times))
+        later_alive = np.bincount(reached, alive_sums, len(staying) + 1)[:0:-1].cumsum()[::-1]
+        handed_on = hazard(later_deaths + later_alive, staying)
         taken = handed_on * censoring_hazard
         taken_before = (taken.cumsum() - taken)[sets.rank]
-        return self.weight * (~self.event * (handed_on - taken)[sets.rank] - taken_before)
+        if_censored = (handed_on - taken)[sets.rank]
+        return Estimate(0.0, self.weight * (~self.event * if_censored - taken_before))
 
     @cached_property
     def _death_weights(self) -> np.ndarray:

@@ -72,6 +72,7 @@ def test_ranking_scores_equal_a_count_of_all_pairs(seed):
         lambda scorer, survival: scorer.observed_expected(survival, 4.5),
         lambda scorer, survival: scorer.observed_expected(survival, 7),
         lambda scorer, survival: scorer.slope(survival, 4),
+        lambda scorer, survival: scorer.integrated_brier(survival ** TIMES[:, None], TIMES)[0],
     ],
 )
 def test_influence_is_the_derivative_by_each_rows_weight(score):

@@ -1,0 +1,101 @@
+"""How often do the 95% intervals of `compare` cover the truth?"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import survbag as sb
+
+N_DATA_SETS = 400
+N_COLUMNS = 8
+N_FOLDS = 5
+HORIZON = 1.0
+FORMULA = "Surv(time, status) ~ ."
+KEYS = ["model", "metric"]
+LABELS = {
+    "concordance": "C",
+    "uno_concordance": "Uno's C",
+    "auc": "AUC",
+    "brier": "Brier",
+    "integrated_brier": "Int. Brier",
+    "integrated_gain": "Int. gain",
+    "calibration_slope": "Slope",
+    "observed_expected": "O/E",
+}
+PAGE = """"""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    n_subjects: int
+    signal: float
+    rows_each: int = 1
+    repeats: int = 3
+    external: bool = False
+
+    def simulate(self, rng, n_subjects):
+        """A subject's rows share their covariates and, if there are several, a frailty."""
+        X = rng.normal(size=(n_subjects, N_COLUMNS))
+        log_risk = self.signal * (X[:, 0] - X[:, 1] / 2 + X[:, 0] * X[:, 2] / 2)
+        log_risk += rng.normal(size=n_subjects) * (self.rows_each > 1)
+        subject = np.repeat(np.arange(n_subjects), self.rows_each)
+        death = rng.exponential(np.exp(-log_risk[subject]))
+        censoring = rng.exponential(2, len(subject))
+        data = pd.DataFrame(X[subject]).add_prefix("x")
+        return data.assign(time=np.minimum(death, censoring), status=death <= censoring, id=subject)
+
+
+SCENARIOS = {
+    "No signal, 100 rows": Scenario(100, 0.0),
+    "Weak signal, 100 rows": Scenario(100, 0.4),
+    "Strong signal, 50 rows": Scenario(50, 1.0),
+    "Strong signal, 300 rows": Scenario(300, 1.0),
+    "Weak signal, 100 rows, 1 repeat": Scenario(100, 0.4, repeats=1),
+    "Strong signal, 60 subjects of 3 rows": Scenario(60, 1.0, rows_each=3),
+    "Strong signal, 100 rows, test set of 100": Scenario(100, 1.0, external=True),
+}
+
+
+def run(models, data, **options):
+    """List the models' scores, and their differences from the first model."""
+    result = sb.compare(models, FORMULA, data, times=HORIZON, groups="id", n_jobs=1, **options)
+    first = next(iter(models))
+    paired = result.differences.query("reference == @first")
+    table = pd.concat([result.scores, paired.assign(model=paired["model"] + f" - {first}")])
+    wanted = ~table["model"].str.contains("Kaplan-Meier") & table["metric"].isin(LABELS)
+    return table[wanted].set_index(KEYS)
+
+
+def procedure_truth(models, scenario, rng, n_fits):
+    """Score many fits of the folds' training size, each on new subjects of its own."""
+    n_train = scenario.n_subjects * (N_FOLDS - 1) // N_FOLDS
+    data = scenario.simulate(rng, n_fits * (n_train + 200))
+    blocks = np.arange(len(data)).reshape(n_fits, -1)
+    splits = [np.split(block, [n_train * scenario.rows_each]) for block in blocks]
+    return run(models, data, cv=splits, random_state=rng)["estimate"]
+
+
+def study(models, scenario, n_data_sets, seed=0, fitted_model=True):
+    """Tell, for each data set and score, whether the interval covers each kind of truth."""
+    rng = np.random.default_rng(seed)
+    procedure = np.nan if scenario.external else procedure_truth(models, scenario, rng, n_data_sets)
+    tables = []
+    for index in range(n_data_sets):
+        data = scenario.simulate(rng, scenario.n_subjects)
+        design = {"cv": N_FOLDS, "repeats": scenario.repeats}
+        if scenario.external:
+            design = {"test": scenario.simulate(rng, scenario.n_subjects)}
+        table = run(models, data, random_state=index, **design).assign(procedure=procedure)
+        if fitted_model:
+            future = scenario.simulate(rng, 20 * scenario.n_subjects)
+            table["fitted"] = run(models, data, test=future, random_state=index)["estimate"]
+        tables.append(table)
+    return pd.concat(tables)
+
+
+def coverage(results, truth):
+    defined = results.dropna(subset=["lower", truth])
+    covered = defined[truth].between(defined["lower"], defined["upper"])
+    return covered.groupby(KEYS, sort=False).mean()
