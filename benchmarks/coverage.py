@@ -8,7 +8,8 @@ import pandas as pd
 
 import survbag as sb
 
-N_DATA_SETS = 400
+N_DATA_SETS = 300
+N_TREES = 25
 N_COLUMNS = 8
 N_FOLDS = 5
 HORIZON = 1.0
@@ -24,7 +25,34 @@ LABELS = {
     "calibration_slope": "Slope",
     "observed_expected": "O/E",
 }
-PAGE = """"""
+PAGE = """# Coverage of the intervals of `compare`
+
+Each scenario is simulated {n_data_sets} times, with {n_columns} normal columns, exponential times
+whose log hazard is signal x (x0 - x1 / 2 + x0 x2 / 2), and exponential censoring with mean 2. A
+weak signal is 0.4, and a strong one 1. Cross-validation has {n_folds} folds and 3 repeats unless
+stated, and the horizon is {horizon:g}. The models are `Cox()` (ridge), `Cox(0)` (plain) and
+`BaggedSurvivalTrees(n_estimators={n_trees})`. A row such as "trees - ridge" is a paired difference.
+
+    python -m benchmarks.coverage
+
+Cells give the percentage of 95% intervals that cover the truth. The Monte Carlo standard error is
+about {error:.1f} points. O/E is observed/expected.
+
+## The procedure's mean score
+
+This is what cross-validated intervals aim at. The truth is the score of {n_data_sets} further fits
+to samples of the folds' training size, each on 200 new subjects.
+
+{procedure}
+
+## The score of the model fitted to all the rows
+
+This is what intervals from a test set aim at. Cross-validation never scores this model, so its rows
+show how far its intervals carry over. The truth is the score on 20 times as many new subjects; its
+own noise lowers these figures by about half a point.
+
+{fitted}
+"""
 
 
 @dataclass(frozen=True)
@@ -99,3 +127,39 @@ def coverage(results, truth):
     defined = results.dropna(subset=["lower", truth])
     covered = defined[truth].between(defined["lower"], defined["upper"])
     return covered.groupby(KEYS, sort=False).mean()
+
+
+def tabulate(results, truth):
+    lines = [["Scenario", "Model", *LABELS.values()], ["---"] * (2 + len(LABELS))]
+    for name, rows in results.items():
+        covered = coverage(rows, truth)
+        for position, model in enumerate(covered.index.unique("model")):
+            shares = (covered[model].get(metric) for metric in LABELS)
+            cells = ["" if share is None else f"{100 * share:.0f}" for share in shares]
+            lines.append(["" if position else name, model, *cells])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main():
+    trees = sb.BaggedSurvivalTrees(n_estimators=N_TREES)
+    models = {"ridge": sb.Cox(), "plain": sb.Cox(0), "trees": trees}
+    results = {
+        name: study(models, scenario, N_DATA_SETS, seed)
+        for seed, (name, scenario) in enumerate(SCENARIOS.items(), start=1)
+    }
+    page = PAGE.format(
+        n_data_sets=N_DATA_SETS,
+        n_columns=N_COLUMNS,
+        n_folds=N_FOLDS,
+        n_trees=N_TREES,
+        horizon=HORIZON,
+        error=100 * np.sqrt(0.95 * 0.05 / N_DATA_SETS),
+        procedure=tabulate(results, "procedure"),
+        fitted=tabulate(results, "fitted"),
+    )
+    (Path(__file__).parents[1] / "docs/results/coverage.md").write_text(page)
+    print(page)
+
+
+if __name__ == "__main__":
+    main()

@@ -27,7 +27,7 @@ def plot_calibration(table: pd.DataFrame, when: str, ax: "Axes | None" = None) -
         ax.vlines(rows["predicted"], rows["lower"], rows["upper"], colour, linewidth=1, alpha=0.5)
         style = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}
         ax.plot(rows["predicted"], rows["observed"], label=plain(name), clip_on=False, **style)
-    top = np.clip(1.08 * table[["predicted", "observed", "upper"]].max(axis=None), 0.01, 1)
+    top = np.clip(1.08 * np.nanmax(table[["predicted", "observed", "upper"]]), 0.01, 1)
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
     ax.set(xlabel=f"Predicted risk by {when}", ylabel=f"Observed risk by {when}")
     ax.legend(frameon=False, loc="upper left")

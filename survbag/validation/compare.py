@@ -219,10 +219,11 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
         )
     else:
         facts["Test set"] = _describe(testing)
+    of_all = f"of {len(folds)} folds"
     if untrained := (folds["training_events"] == 0).sum():
-        facts["No event to train on"] = f"{untrained} folds, where all models predict no deaths"
+        facts["No event to train on"] = f"{untrained} {of_all}, where models predict no deaths"
     if unranked := (folds["comparable_pairs"] == 0).sum():
-        facts["No comparable pair"] = f"{unranked} folds, left out of C, AUC and the slope"
+        facts["No comparable pair"] = f"{unranked} {of_all}, left out of C, AUC and the slope"
     if testing.time_unit:
         facts["Time unit"] = testing.time_unit
     return facts

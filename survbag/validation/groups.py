@@ -13,13 +13,12 @@ from survbag.validation.scorer import Scorer
 def risk_groups(scorer: Scorer, risk: np.ndarray, n_groups: int) -> np.ndarray:
     """Put each scored row in one of about equal groups, numbered from the lowest risk.
 
-    Rows are ranked within their fold, unless folds are smaller than the number of groups. A
-    row that is scored in several repeats goes by its mean rank. Tied rows stay together.
+    Rows are ranked within their fold, and over repeats by their mean rank. Tied rows stay
+    together, so ties and very small folds give fewer groups.
     """
-    fold = scorer.fold if np.bincount(scorer.fold).min() >= n_groups else 0 * scorer.fold
-    rank = pd.Series(_percentiles(risk, fold)).groupby(scorer.rows).transform("mean").to_numpy()
+    rank = pd.Series(_percentiles(risk, scorer.fold)).groupby(scorer.rows).transform("mean")
     # Rounding keeps equal mean ranks equal.
-    overall = _percentiles(rank.round(12), 0 * fold)
+    overall = _percentiles(rank.to_numpy().round(12), np.zeros_like(scorer.fold))
     return np.unique_inverse((overall * n_groups).astype(int)).inverse_indices
 
 
@@ -34,7 +33,9 @@ def calibration_table(
         fold, rows = scorer.fold[members], scorer.rows[members]
         own = Scorer(time, event, weight, fold, rows, BoundKaplanMeier.of(time, event).fit(weight))
         observed = own.total(at, if_dead=1.0, if_alive=0.0) / Estimate.total(weight)
-        limits = Intervals.of(subject[members], fold, 0.0).describe(observed, "share")
+        # At a risk of 0 or 1 the variance estimate is 0, and says nothing.
+        varying = observed if 0 < round(observed.value, 9) < 1 else observed.undefined()
+        limits = Intervals.of(subject[members], fold, 0.0).describe(varying, "share")
         table.append(
             {
                 "rows": len(np.unique(rows)),

@@ -73,8 +73,8 @@ def test_seeds_reach_nested_estimators():
 def test_scikit_survivals_models_can_be_compared(make_cohort):
     pipeline = make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis())
     models = {
-        "forest": RandomSurvivalForest(5, min_samples_leaf=10),
-        "boosting": GradientBoostingSurvivalAnalysis(n_estimators=10, max_depth=1),
+        "forest": RandomSurvivalForest(25, min_samples_leaf=10),
+        "boosting": GradientBoostingSurvivalAnalysis(n_estimators=40, max_depth=1),
         "cox": GridSearchCV(pipeline, {"coxphsurvivalanalysis__alpha": [1, 10]}, cv=2),
     }
     data = make_cohort(150)

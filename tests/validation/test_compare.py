@@ -108,8 +108,8 @@ def test_leave_one_out_scores_probabilities_but_ranks_nothing(make_cohort):
     scores = estimates(result, "cox")
     assert np.isnan(np.hstack(scores[["concordance", "auc", "calibration_slope"]])).all()
     assert np.isfinite(np.hstack(scores[["brier", "integrated_gain", "observed_expected"]])).all()
-    assert "30 folds, left out of C" in str(result)
-    assert result.calibration(n_groups=3)["rows"].tolist() == [10, 10, 10]
+    assert "30 of 30 folds, left out of C" in str(result)
+    assert result.calibration()["rows"].tolist() == [30]
 
 
 def test_folds_without_events_are_counted(make_cohort):
@@ -117,7 +117,7 @@ def test_folds_without_events_are_counted(make_cohort):
     result = sb.compare({"cox": sb.Cox()}, FORMULA, data, cv=4, repeats=1, random_state=0)
     assert sorted(result.folds["training_events"]) == [0, 1, 1, 1]
     assert (result.folds["comparable_pairs"] == 0).sum() == 3
-    assert "No event to train on: 1 fold" in str(result)
+    assert "No event to train on: 1 of 4 folds" in str(result)
     assert np.isfinite(estimates(result, "cox")["brier"]).all()
 
 
