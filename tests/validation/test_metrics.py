@@ -83,8 +83,9 @@ def test_cox_censoring_equals_risk_regression_and_pec():
 @pytest.mark.r
 @pytest.mark.parametrize("censoring", ["cox", "hare"])
 def test_covariate_censoring_can_be_learnt_from_other_rows(censoring):
-    data, y, survival = load("untied")
-    X = data[["x", "z"]]
+    data, _, survival = load("untied")
+    # These times start at 0.5, and hare diverges on a hazard of 0 before that.
+    X, y = data[["x", "z"]], sb.Surv(data["time"] - 0.5, data["status"])
     whole = metrics.brier_score(y, survival, TIMES, censoring=censoring, covariates=X)
     halves = [
         metrics.brier_score(
