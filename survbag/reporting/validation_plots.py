@@ -25,7 +25,7 @@ def plot_calibration(table: pd.DataFrame, when: str, ax: "Axes | None" = None) -
     models = table.groupby("model", sort=False)
     for (name, rows), colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):
         ax.vlines(rows["predicted"], rows["lower"], rows["upper"], colour, linewidth=1, alpha=0.5)
-        style = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}
+        style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 4.5, "linewidth": 1.2}
         ax.plot(rows["predicted"], rows["observed"], label=plain(name), clip_on=False, **style)
     top = np.clip(1.08 * np.nanmax(table[["predicted", "observed", "upper"]]), 0.01, 1)
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")

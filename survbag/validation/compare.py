@@ -160,8 +160,8 @@ def _read_test(training: Sample, test: Any, weight: Any, groups: Any, na_action:
     if y is None and design.response is None:
         raise TypeError("Without a formula, test must be a pair: test=(X_test, y_test).")
     if na_action == "omit":
-        source = (f"{design.response} ~ 1", X) if y is None else (X, y)
-        kept = read_survival(*source, na_action="omit")
+        first, second = (f"{design.response} ~ 1", X) if y is None else (X, y)
+        kept = read_survival(first, second, na_action="omit")
         X, y, n_dropped = kept.data, None if y is None else kept.y, kept.n_dropped
     sample = replace(design.encode_survival(X, y), n_dropped=n_dropped)
     weight, groups = (name if isinstance(name, str) else None for name in (weight, groups))
@@ -184,17 +184,19 @@ def _read_times(times: Any, scored: Sample) -> np.ndarray:
 
 def _default_times(sample: Sample) -> np.ndarray:
     """Choose a horizon that a fifth of the rows reach, and the median death before it."""
-    deaths = sample.time[sample.event & (sample.time > 0)]
-    if not len(deaths):
+    time, died = sample.time, sample.event & (sample.time > 0)
+    if not died.any():
         raise ValueError(
             "The scored rows have no event after time 0, so there is nothing to score."
         )
-    horizon = max(np.quantile(sample.time, 0.8, method="lower"), deaths.min())
-    times = np.array([np.quantile(deaths[deaths <= horizon], 0.5, method="lower"), horizon])
+    first = time[died].min()
+    horizon = max(np.quantile(time, 0.8, weights=sample.weight, method="inverted_cdf"), first)
+    deaths = sample.weight * (died & (time <= horizon))
+    times = np.array([np.quantile(time, 0.5, weights=deaths, method="inverted_cdf"), horizon])
     # Rounding down to three digits reads well and stays within follow-up.
     unit = 10 ** (np.floor(np.log10(times)) - 2)
     rounded = np.array([float(f"{at:.3g}") for at in np.floor(times / unit + 1e-9) * unit])
-    return np.clip(rounded, deaths.min(), horizon)
+    return np.clip(rounded, first, horizon)
 
 
 def _fold_table(trial: Trial, scorer: Scorer) -> pd.DataFrame:
@@ -213,9 +215,11 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
     training, testing = trial.training, trial.testing
     facts: dict[str, object] = {"Data": _describe(training)}
     if testing is training:
-        repeats = int(np.bincount(intervals.subject).max())
-        facts["Cross-validation"] = f"{len(folds)} folds" + f", from {repeats} repeats" * (
-            repeats > 1
+        fewest, most = np.sort(np.bincount(intervals.subject))[[0, -1]]
+        count = f"{fewest} to {most} times" if fewest < most else f"{most} times"
+        scored = f"{intervals.subject.max() + 1} {'rows' if testing.groups is None else 'groups'}"
+        facts["Cross-validation"] = (
+            f"{len(folds)} folds, which score {scored} {'once' if most == 1 else count} each"
         )
     else:
         facts["Test set"] = _describe(testing)

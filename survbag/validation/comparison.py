@@ -191,7 +191,8 @@ def _wide(table: pd.DataFrame) -> pd.DataFrame:
     """Turn a tidy table into text, one row a metric and one column a model."""
     cells: dict[str, dict[str, str]] = {}
     for row in table.itertuples():
-        text = f"{row.estimate:z.3f} ({row.lower:z.3f}, {row.upper:z.3f})"
+        form = "z.4f" if "brier" in row.metric else "z.3f"
+        text = f"{row.estimate:{form}} ({row.lower:{form}}, {row.upper:{form}})"
         label = METRICS[row.metric][0].format(row.time)
         cells.setdefault(row.model, {})[label] = "NA" if np.isnan(row.estimate) else text
     return pd.DataFrame(cells)

@@ -140,6 +140,14 @@ def test_copies_of_a_subject_do_not_narrow_intervals(make_cohort):
     pd.testing.assert_frame_equal(once, twice, atol=1e-9)
 
 
+def test_whole_weights_equal_repeated_rows(make_cohort):
+    data = make_cohort().assign(id=range(90), w=np.arange(90) % 4, fold=np.arange(90) % 3)
+    copies = data.loc[data.index.repeat(data["w"])]
+    weighted = sb.compare(sb.KaplanMeier(), FORMULA, data, cv=data["fold"], sample_weight="w")
+    repeated = sb.compare(sb.KaplanMeier(), FORMULA, copies, cv=copies["fold"], groups="id")
+    pd.testing.assert_frame_equal(weighted.scores, repeated.scores, atol=1e-9)
+
+
 def test_one_seed_gives_one_result_and_own_seeds_are_kept(make_cohort):
     models = {"free": Guess(), "seeded": Guess(7)}
 

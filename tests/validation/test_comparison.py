@@ -37,6 +37,7 @@ def external(make_cohort):
 def test_text_shows_scores_and_differences(result):
     row = result.scores.iloc[0]
     assert f"{row.estimate:.3f} ({row.lower:.3f}, {row.upper:.3f})" in repr(result)
+    assert "15 folds, which score 90 rows 3 times each" in repr(result)
     assert f"Differences from {ODD_NAME}" in repr(result)
     assert "Differences from plain" in result.summary("plain")
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
