@@ -45,6 +45,13 @@ class Target:
             z = np.exp(z) if self.kind == "log" else np.expm1(z)
         return np.clip(z, 0, self.horizon)
 
-    def __str__(self) -> str:
-        time = "T" if np.isinf(self.horizon) else f"min(T, {self.horizon:.4g})"
-        return LABELS[self.kind].format(time)
+    def describe(self, time: np.ndarray) -> str:
+        """Say what is predicted, and what became of any zeros among the training `time`s."""
+        restricted = np.isfinite(self.horizon)
+        label = LABELS[self.kind].format(f"min(T, {self.horizon:.4g})" if restricted else "T")
+        mean = "mean" if self.kind == "time" else "geometric mean"
+        text = f"{label}; a predicted time is a {mean}"
+        text += f" restricted to the horizon {self.horizon:.4g}" if restricted else ", no horizon"
+        if self.kind == "log" and (n_zeros := np.count_nonzero(time == 0)):
+            text += f"; {n_zeros} zero times count as {self.zero:.4g}"
+        return text

@@ -100,7 +100,7 @@ def link_neighbours(table: Candidates, term: np.ndarray, position: int) -> None:
 @inner_kernel
 def _link(table: Candidates, links: np.ndarray, base: np.ndarray, wide: int) -> None:
     """Link to the family of `base`, times a column if `wide`, where the limits allow it."""
-    if terms.order(base) + wide > table.maxorder or terms.degree(base) + wide > table.maxdegree:
+    if terms.order(base) > table.maxorder or terms.degree(base) + wide > table.maxdegree:
         return
     first, last = (0, table.n_wide) if wide else (table.n_wide, len(table.known))
     found = VACANT

@@ -145,10 +145,12 @@ def _write_candidate(basis: Basis, table: Candidates, slot: int, column: int, ow
     base, term = table.bases[slot], basis.terms[owner]
     if slot >= table.n_wide:
         terms.copy(base, table.term)
-    elif terms.power(term, column) and not terms.same(base, term):
-        return False  # a swap must bring in a column that the term lacks
+    elif terms.power(term, column) and terms.order(term) == table.maxorder:
+        return False  # a column of its own does not take the term over the limit, so is no swap
     else:
         terms.multiply(base, column, table.term)
+    if terms.order(table.term) > table.maxorder:
+        return False  # the owner is a forced term, itself over the limit
     i = 0
     while i < basis.size[0] and not terms.same(basis.terms[i], table.term):
         i += 1

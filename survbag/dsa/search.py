@@ -6,7 +6,7 @@ import numpy as np
 
 from survbag.compiled import inner_kernel, kernel
 from survbag.dsa import terms
-from survbag.dsa.basis import Basis, back_substitute, new_basis, restart, rss
+from survbag.dsa.basis import Basis, back_substitute, dot, new_basis, restart, rss
 from survbag.dsa.candidates import Candidates, new_candidates, update
 from survbag.dsa.likelihood import Likelihood, accept, fit, new_likelihood, refit_moves
 from survbag.dsa.moves import (
@@ -20,8 +20,10 @@ from survbag.dsa.moves import (
     score_moves,
 )
 
-# One model beats another by more than this share of the first model's loss, or not at all.
+# One model beats another by more than this share of the total sum of squares, or not at all.
 TOLERANCE = 1e-11
+# For iterative fits, the share is of the total weight.
+LIKELIHOOD_TOLERANCE = 1e-9
 
 
 class Limits(NamedTuple):
@@ -45,7 +47,6 @@ class Path(NamedTuple):
     terms: np.ndarray  # (n_sizes, capacity, width)
     coef: np.ndarray  # (n_sizes, n_outputs, capacity)
     loss: np.ndarray  # (n_sizes,)
-    R: np.ndarray  # (n_sizes, capacity, capacity) triangular factors, for least squares only
 
 
 @kernel
@@ -53,6 +54,7 @@ def search(
     X: np.ndarray,
     y: np.ndarray,
     weight: np.ndarray,
+    columns: np.ndarray,
     forced: np.ndarray,
     limits: Limits,
     n_refits: int | None,
@@ -64,14 +66,16 @@ def search(
     X : ndarray of shape (n_rows, n_columns)
     y : ndarray of shape (n_rows, 1), or (n_rows, n_classes) of proportions
     weight : ndarray of shape (n_rows,)
+    columns : ndarray of int
+        The columns of `X` to search, ascending.
     forced : ndarray of shape (n_forced, width)
-        Terms kept in every model; the width is at least the degree limit.
+        Terms kept in every model, in positions of `columns`; at least as wide as the degree.
     limits : Limits
     n_refits : int or None
         None for least squares. For classes, how many moves of each kind, for each class, are
         fitted by maximum likelihood.
     """
-    X, y, root = _rows_in_use(X, y, weight)
+    X, y, root = _gather(X, y, weight, columns)
     capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
     basis = new_basis(X, root, capacity, width)
     table = new_candidates(basis, limits.order, limits.degree)
@@ -81,7 +85,6 @@ def search(
         np.zeros((n_sizes, capacity, width), np.int64),
         np.zeros((n_sizes, n_outputs, capacity)),
         np.zeros(n_sizes),
-        np.zeros((n_sizes, capacity, capacity)),
     )
     best, coef = new_shortlist(basis, np.int64(1)), np.empty((n_outputs, capacity))
     restart(basis, y[0])
@@ -94,12 +97,13 @@ def search(
     for i in range(len(forced)):
         admit(basis, table, forced[i])
     if n_refits is None:
-        largest = _walk(None, basis, table, limits, tolerance, best, coef, path)
+        largest = _walk(None, basis, table, limits, tolerance, best, columns, coef, path)
     else:
         model = new_likelihood(basis, y, n_refits)
-        largest = _walk(model, basis, table, limits, 100 * tolerance, best, coef, path)
+        tolerance = LIKELIHOOD_TOLERANCE * dot(root, root)
+        largest = _walk(model, basis, table, limits, tolerance, best, columns, coef, path)
     n = largest + 1
-    return Path(path.n_terms[:n], path.terms[:n], path.coef[:n], path.loss[:n], path.R[:n])
+    return Path(path.n_terms[:n], path.terms[:n], path.coef[:n], path.loss[:n])
 
 
 @inner_kernel
@@ -110,6 +114,7 @@ def _walk(
     limits: Limits,
     tolerance: float,
     best: Shortlist,
+    columns: np.ndarray,
     coef: np.ndarray,
     path: Path,
 ) -> int:
@@ -117,7 +122,7 @@ def _walk(
 
     Give the largest size reached.
     """
-    n_fixed, size, largest = basis.size[0], 0, -1
+    n_fixed, size, largest = basis.size[0], np.int64(0), -1
     current = basis
     if model is None:
         loss = rss(basis)
@@ -130,7 +135,7 @@ def _walk(
             update(table, basis)
         if size > largest or loss < path.loss[size] - tolerance:
             largest = max(size, largest)
-            _record(current, basis.R, coef, loss, path, size)
+            _record(current, columns, coef, loss, path, size)
         for kind in range(DELETE, ADD + 1):
             if kind == DELETE and limits.deletion and size > 1:
                 to_beat = path.loss[size - 1] - tolerance
@@ -159,32 +164,31 @@ def _walk(
 
 @inner_kernel
 def _record(
-    basis: Basis, R: np.ndarray, coef: np.ndarray, loss: float, path: Path, size: int
+    basis: Basis, columns: np.ndarray, coef: np.ndarray, loss: float, path: Path, size: int
 ) -> None:
     k = basis.size[0]
     path.n_terms[size], path.loss[size] = k, loss
     for i in range(k):
-        terms.copy(basis.terms[i], path.terms[size, i])
+        for j, column in enumerate(basis.terms[i]):
+            path.terms[size, i, j] = column if column == terms.NO_COLUMN else columns[column]
         for output in range(len(coef)):
             path.coef[size, output, i] = coef[output, i]
-        for j in range(i, k):
-            path.R[size, i, j] = R[i, j]
 
 
 @kernel
-def _rows_in_use(
-    X: np.ndarray, y: np.ndarray, weight: np.ndarray
+def _gather(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gather the rows of positive weight: X, y transposed, and the roots of the weights."""
     n = 0
     for i in range(len(weight)):
         n += weight[i] > 0
-    kept_X, kept_y, root = np.empty((n, X.shape[1])), np.empty((y.shape[1], n)), np.empty(n)
+    kept_X, kept_y, root = np.empty((n, len(columns))), np.empty((y.shape[1], n)), np.empty(n)
     n = 0
     for i in range(len(weight)):
         if weight[i] > 0:
-            for j in range(X.shape[1]):
-                kept_X[n, j] = X[i, j]
+            for j in range(len(columns)):
+                kept_X[n, j] = X[i, columns[j]]
             for c in range(y.shape[1]):
                 kept_y[c, n] = y[i, c]
             root[n] = np.sqrt(weight[i])

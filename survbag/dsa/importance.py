@@ -1,0 +1,194 @@
+"""Importance curves: the mean prediction with one feature set to each of its values.
+
+For a numeric feature the curve is itself a polynomial, so a few nodes determine it exactly.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from survbag.dsa.columns import Columns
+from survbag.dsa.polynomial import Polynomial, term_means
+from survbag.inputs.arguments import check_choice, check_number
+from survbag.inputs.design import Design
+from survbag.inputs.messages import show
+from survbag.inputs.sample import Sample
+
+SPREAD = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One feature's importance curve.
+
+    Attributes
+    ----------
+    nodes : ndarray of shape (n_nodes,)
+        A factor's level codes, or points that span a numeric feature's training range.
+    heights : ndarray of shape (n_outputs, n_nodes)
+        The curve at the nodes, up to a constant.
+    reference : float
+        The reference level's code, a binary feature's lower value, or else the median.
+    discrete : bool
+        Whether the nodes are the only values.
+    """
+
+    nodes: np.ndarray
+    heights: np.ndarray
+    reference: float
+    discrete: bool
+
+    def at(self, values: np.ndarray) -> np.ndarray:
+        """Read the curve; the shape is (n_outputs, n_values)."""
+        return self.heights @ interpolation(self.nodes, values)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The curves of the features in the model, and the ranges of all, for the flat ones."""
+
+    curves: dict[int, Effect]
+    low: np.ndarray
+    high: np.ndarray
+    n_outputs: int
+
+    def table(self, design: Design, name: str, values: Any, reference: Any) -> pd.DataFrame:
+        """Tabulate a feature's curve against its values, with a column for each output."""
+        if name not in design.features:
+            raise ValueError(f"variable must be one of {show(design.features)}; got {name!r}.")
+        feature = design.features.index(name)
+        levels, ends = design.levels(feature), [self.low[feature], self.high[feature]]
+        nodes = np.arange(len(levels)) if levels else np.unique(ends)
+        flat = Effect(nodes, np.zeros((self.n_outputs, len(nodes))), nodes[0], True)
+        effect = self.curves.get(feature, flat)
+        x = effect.nodes if effect.discrete else np.linspace(ends[0], ends[1], 50)
+        x = x if values is None else _coded("values", values, levels)
+        origin = [effect.reference] if reference is None else _coded("reference", reference, levels)
+        index = pd.Index([levels[int(code)] for code in x] if levels else x, name=name)
+        return pd.DataFrame((effect.at(x) - effect.at(np.array(origin))).T, index)
+
+
+def _coded(argument: str, values: Any, levels: tuple[str, ...]) -> np.ndarray:
+    listed = np.atleast_1d(values).tolist()
+    if levels:
+        return np.array([levels.index(check_choice(argument, str(v), levels)) for v in listed])
+    return np.array([check_number(argument, value) for value in listed])
+
+
+def interpolation(nodes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Give Lagrange's weights, of shape (n_nodes, n_values)."""
+    weights = np.ones((len(nodes), len(values)))
+    for i, node in enumerate(nodes.tolist()):
+        for other in nodes[nodes != node].tolist():
+            weights[i] *= (values - other) / (node - other)
+    return weights
+
+
+def measure_importance(
+    polynomial: Polynomial, by_resample: list[sparse.csc_array], sample: Sample
+) -> tuple[pd.DataFrame, Effects]:
+    """Give the table of importances by variable, and the curve of each feature in the model.
+
+    `by_resample` holds each resample's coefficients of the polynomial's terms.
+    """
+    design, columns, terms = sample.design, polynomial.columns, polynomial.terms
+    rows = sample.weight > 0
+    values, share = sample.values[rows], sample.weight[rows] / sample.weight.sum()
+    scaled = columns.scaled(design.expand(values))
+    X = scaled if columns.rotation is None else scaled @ columns.rotation
+    n_resamples = by_resample[0].shape[0]
+    variance = np.zeros((len(design.variables), 1 + n_resamples))
+    slope, effects = np.zeros(len(design.variables)), {}
+    input_feature = design.column_feature[columns.source]
+    for feature in np.unique(input_feature).tolist():
+        inputs = np.flatnonzero(input_feature == feature)
+        seen = ~np.isnan(values[:, feature])
+        x, x_share = values[seen, feature], share[seen] / (share[seen].sum() or 1)
+        nodes, discrete = _nodes(x, design.n_levels[feature], terms.shape[1])
+        if len(nodes) < 2:
+            continue
+        settings = _settings(design, columns, feature, inputs, nodes)
+        touched, means = _term_means(polynomial, scaled, X, share, inputs, settings)
+        heights = polynomial.coef[:, touched] @ means
+        reference = nodes[0] if discrete else np.median(x)
+        effects[feature] = Effect(nodes, heights, float(reference), discrete)
+
+        basis = (nodes[:, None] == x).astype(float) if discrete else interpolation(nodes, x)
+        basis -= (basis @ x_share)[:, None]
+        covariance, variable = basis * x_share @ basis.T, design.feature_variable[feature]
+        for own, resamples in zip(heights, by_resample, strict=True):
+            curves = np.vstack([own, _columns_times(resamples, touched, means)])
+            curves -= curves[:, :1]
+            variance[variable] += (curves @ covariance * curves).sum(axis=1)
+        centred = x - x @ x_share
+        slope[variable] = heights[-1] @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
+    low, high = (np.nan_to_num(end.reduce(values, axis=0)) for end in (np.fmin, np.fmax))
+    n_outputs = len(by_resample)
+    return _table(design, variance, slope, n_outputs), Effects(effects, low, high, n_outputs)
+
+
+def _nodes(x: np.ndarray, n_levels: int, degree: int) -> tuple[np.ndarray, bool]:
+    if n_levels:
+        return np.arange(float(n_levels)), True
+    if not len(x):
+        return x, True
+    low, high = x.min(), x.max()
+    if ((x == low) | (x == high)).all():
+        return np.unique([low, high]), True
+    return np.linspace(low, high, degree + 1), False
+
+
+def _settings(
+    design: Design, columns: Columns, feature: int, inputs: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
+    """Give the feature's scaled inputs at each node, of shape (n_nodes, n_inputs)."""
+    raw = nodes[:, None]
+    if design.n_levels[feature]:
+        raw = raw == columns.source[inputs] - design.column_feature.searchsorted(feature) + 1
+    return (raw - columns.shift[inputs]) / columns.scale[inputs]
+
+
+def _term_means(
+    polynomial: Polynomial,
+    scaled: np.ndarray,
+    X: np.ndarray,
+    share: np.ndarray,
+    inputs: np.ndarray,
+    settings: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the terms that the inputs affect, and their means under each setting."""
+    terms, rotation = polynomial.terms, polynomial.columns.rotation
+    own, means = scaled[:, inputs], []
+    if rotation is None:
+        touched = np.flatnonzero((terms[..., None] == inputs).any(axis=(1, 2)))
+        for setting in settings:
+            X[:, inputs] = setting
+            means.append(term_means(terms[touched], X, share))
+        X[:, inputs] = own
+    else:
+        touched = np.arange(len(terms))
+        means = [term_means(terms, X + (s - own) @ rotation[inputs], share) for s in settings]
+    return touched, np.transpose(means)
+
+
+def _columns_times(matrix: sparse.csc_array, columns: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Multiply some columns by `right`; padding that is quicker than slicing the matrix."""
+    padded = np.zeros((matrix.shape[1], right.shape[1]))
+    padded[columns] = right
+    return matrix @ padded
+
+
+def _table(design: Design, variance: np.ndarray, slope: np.ndarray, n_outputs: int) -> pd.DataFrame:
+    deviation = np.sqrt(np.maximum(variance, 0))
+    table = {"importance": deviation[:, 0]}
+    if deviation.shape[1] > 2:
+        table["lower"], table["upper"] = np.quantile(deviation[:, 1:], SPREAD, axis=1)
+    if n_outputs == 1:
+        # A variable of several columns has no one slope.
+        single = np.bincount(design.column_variable, minlength=len(slope)) <= 1
+        table["slope"] = np.where(single, slope, np.nan)
+    frame = pd.DataFrame(table, pd.Index(design.variables, name="variable"))
+    return frame.sort_values("importance", ascending=False, kind="stable")

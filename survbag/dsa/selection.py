@@ -1,0 +1,141 @@
+"""Cross-validation outside the bagging, and the choice of models by their risks."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survbag.dsa.bagging import Fold, Problem, Split, Task, learn_fold
+from survbag.dsa.grid import Grid
+from survbag.dsa.polynomial import add_path_values
+from survbag.parallel import spread
+
+# Each fold holds a copy of the columns, so repeated splits are taken a few at a time.
+FOLDS_AT_ONCE = 10
+# Validation rows share training rows, so their likelihood overstates the evidence.
+TEMPERING = 0.5
+NEGLIGIBLE = 0.01
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How each search's model of each size did on held-out rows.
+
+    Attributes
+    ----------
+    risks : ndarray of shape (n_splits, n_searches, n_sizes)
+        NaN for a split whose validation rows have no weight.
+    scores : ndarray of shape (n_searches, n_sizes, n_rows)
+        Standardised out-of-fold predictions, averaged over repeats.
+    validated : ndarray of bool of shape (n_rows,)
+    notes : Counter
+    """
+
+    risks: np.ndarray
+    scores: np.ndarray
+    validated: np.ndarray
+    notes: Counter[str]
+
+    def risk(self, repeat: int = 0, n_repeats: int = 1) -> np.ndarray:
+        """Average the risks over the splits of one repeat; by default over all."""
+        return np.nanmean(np.split(self.risks, n_repeats)[repeat], axis=0)
+
+
+def cross_validate(problem: Problem, splits: list[Split], n_jobs: int | None) -> Validation:
+    """Bag every search in every split, and judge the averages on the validation rows."""
+    sample, grid = problem.sample, problem.grid
+    shape = (len(grid.searches), grid.n_free + 1)
+    risks = np.full((len(splits), *shape), np.nan)
+    scores, times_validated = np.zeros((*shape, len(sample))), np.zeros(len(sample))
+    n_resamples = np.array([grid.n_resamples(plan) for plan in grid.searches])
+    notes: Counter[str] = Counter()
+    for first in range(0, len(splits), FOLDS_AT_ONCE):
+        some = splits[first : first + FOLDS_AT_ONCE]
+        folds = list(spread(learn_fold, problem, some, n_jobs=n_jobs, label="Preparing folds"))
+        tasks = [task for i, fold in enumerate(folds) for task in fold.tasks(i, [*range(shape[0])])]
+        totals = [_no_values(fold) for fold in folds]
+        label = f"Cross-validating, folds {first + 1}-{first + len(some)} of {len(splits)}"
+        results = spread(_predict_validation, folds, tasks, n_jobs=n_jobs, label=label)
+        for task, (values, new_notes) in zip(tasks, results, strict=True):
+            totals[task.fold] += values
+            notes += new_notes
+        for fold, values in zip(folds, totals, strict=True):
+            values /= n_resamples[:, None, None, None]
+            rows, response = fold.split.validation, fold.response
+            if (own := sample.weight[rows]).any():
+                loss = problem.family.loss(values, response.y[rows])
+                risks[fold.split.number] = loss @ (own * response.weight[rows]) / own.sum()
+            scores[..., rows] += fold.standard(values[:, :, -1])
+            times_validated[rows] += 1
+            notes += fold.notes
+    if np.isnan(risks).all():
+        raise ValueError("No split of cv has a validation row of positive sample_weight.")
+    return Validation(risks, scores / np.maximum(times_validated, 1), times_validated > 0, notes)
+
+
+def _no_values(fold: Fold) -> np.ndarray:
+    grid, n_rows = fold.grid, len(fold.split.validation)
+    return np.zeros((len(grid.searches), grid.n_free + 1, fold.family.n_outputs, n_rows))
+
+
+def _predict_validation(folds: list[Fold], task: Task) -> tuple[np.ndarray, Counter[str]]:
+    """Sum a batch's predictions for the validation rows."""
+    fold = folds[task.fold]
+    values, X = _no_values(fold), fold.X[fold.split.validation]
+    notes: Counter[str] = Counter()
+    for i, path in fold.paths(task, notes):
+        add_path_values(path.n_terms, path.terms, path.coef, X, values[i])
+    return values, notes
+
+
+def best_model(grid: Grid, risk: np.ndarray, among: np.ndarray | None = None) -> tuple[int, int]:
+    """Find the search and free size of lowest risk; by default among the full searches.
+
+    Risks equal but for rounding go to the smaller size, then to the earlier search.
+    """
+    among = np.array([plan.is_full for plan in grid.searches]) if among is None else among
+    risk = np.where(among[:, None], risk, np.inf)
+    tied = risk <= risk.min() + 1e-11 * risk[among, 0].max()
+    size, search = np.argwhere(tied.T)[0]
+    return int(search), int(size)
+
+
+def model_weights(problem: Problem, risk: np.ndarray) -> np.ndarray:
+    """Share the final model out over searches and sizes: to the best, or smoothly by risk.
+
+    The lowest risk is a noisy choice. The blend weights each model of the winning bootstrap by
+    its tempered validation likelihood, which also settles on the best as rows grow.
+    """
+    grid, weights = problem.grid, np.zeros_like(risk)
+    best = best_model(grid, risk, np.ones(len(risk), dtype=bool))
+    bootstrap = grid.searches[best[0]].bootstrap
+    if not (bootstrap is not None if grid.blend is None else grid.blend):
+        weights[best] = 1
+        return weights
+    rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
+    evidence = problem.family.log_likelihood(risk[rivals])
+    n_rows = np.count_nonzero(problem.sample.weight)
+    weights[rivals] = np.exp(TEMPERING * n_rows * (evidence - evidence.max()))
+    weights[weights < NEGLIGIBLE] = 0
+    return weights / weights.sum()
+
+
+def risk_by_order(grid: Grid, risk: np.ndarray) -> pd.DataFrame:
+    """Tabulate size against order, at the best bootstrap and number of screened columns."""
+    leader = grid.searches[best_model(grid, risk)[0]]
+    columns = {
+        plan.order: risk[i]
+        for i, plan in enumerate(grid.searches)
+        if plan._replace(order=leader.order) == leader
+    }
+    table = pd.DataFrame(columns, grid.sizes).reindex(range(grid.sizes[-1] + 1))
+    return table.rename_axis(index="size", columns="order")
+
+
+def risk_by_model(grid: Grid, risk: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """List every model's settings, risk and share of the final model."""
+    rows = [(*plan, size) for plan in grid.searches for size in grid.sizes]
+    table = pd.DataFrame(rows, columns=[*grid.searches[0]._fields, "size"])
+    table["bootstrap"] = table["bootstrap"].fillna("none")
+    return table.assign(risk=risk.ravel(), weight=weights.ravel())

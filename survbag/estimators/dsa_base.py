@@ -1,0 +1,240 @@
+"""What the D/S/A estimators share, whatever their outcome."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from survbag.censoring.losses import Loss
+from survbag.dsa.bagging import Problem
+from survbag.dsa.families import Family
+from survbag.dsa.fitting import Byproducts, DSAFit, fit_dsa
+from survbag.dsa.polynomial import Polynomial
+from survbag.estimators.base import Estimator, outcome_or_data
+from survbag.estimators.dsa_settings import read_grid
+from survbag.inputs.arguments import check_choice, check_integer, check_jobs, read_seed
+from survbag.inputs.candidates import read_forced
+from survbag.inputs.sample import Sample
+from survbag.reporting import dsa_plots
+from survbag.reporting.dsa_summary import describe_procedure, summarise_dsa
+from survbag.reporting.importance_plot import plot_importance
+from survbag.reporting.summary import Summary
+from survbag.resampling.folds import make_splits
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_REPEATS = 1000
+
+
+@dataclass(frozen=True)
+class SizedModel:
+    """The best model of one size.
+
+    Attributes
+    ----------
+    terms : tuple of str
+        As searched; for a bagged model, those of all the resamples.
+    coef : Series or DataFrame
+        Its equation in the user's units.
+    cv_risk : float
+    """
+
+    terms: tuple[str, ...]
+    coef: pd.Series | pd.DataFrame
+    cv_risk: float
+
+
+class DSAEstimator(Estimator):
+    """A polynomial chosen by cross-validated, and perhaps bagged, D/S/A searches."""
+
+    _reader: "staticmethod[..., Sample]"
+    cv: Any
+    nsplits: int
+    random_state: Any
+    n_jobs: int | None
+
+    def _search(
+        self, sample: Sample, family: Family, strata: np.ndarray, loss: "Callable[[int], Loss]"
+    ) -> Byproducts:
+        """Run the procedure; `loss` makes the loss, given the number of splits."""
+        grid = read_grid(self.get_params(deep=False), sample, family.n_outputs)
+        n_repeats = check_integer("nsplits", self.nsplits, low=1, high=MOST_REPEATS)
+        fold_seed, seed = read_seed(self.random_state).spawn(2)
+        rng = np.random.default_rng(fold_seed)
+        pairs = make_splits(self.cv, strata, sample.groups, rng, n_repeats)
+        problem = Problem(sample, loss(len(pairs)), family, grid)
+        self.dsa_, byproducts = fit_dsa(problem, pairs, n_repeats, seed, check_jobs(self.n_jobs))
+        self.procedure_ = describe_procedure(grid, self.dsa_, len(pairs), n_repeats)
+        return byproducts
+
+    def _fitted(self) -> DSAFit:
+        check_is_fitted(self)
+        return self.dsa_
+
+    def _values(self, values: np.ndarray) -> np.ndarray:
+        return self.polynomial_.values(self.design_.expand(values))
+
+    def _equation(self, polynomial: Polynomial) -> pd.Series | pd.DataFrame:
+        return self._label_outputs(polynomial.equation(self.design_.columns))
+
+    @property
+    def polynomial_(self) -> Polynomial:
+        """The fitted polynomial, in the search's own columns."""
+        return self._fitted().polynomial
+
+    @property
+    def coef_(self) -> pd.Series | pd.DataFrame:
+        """The equation in the user's units, with any centring multiplied out."""
+        return self._equation(self.polynomial_)
+
+    @property
+    def terms_(self) -> tuple[str, ...]:
+        """The polynomial's terms, as searched: in centred columns, unless ``center=False``."""
+        return tuple(self.polynomial_.term_names(self.design_.columns)[1:])
+
+    @property
+    def cv_risk_(self) -> pd.DataFrame:
+        """The cross-validated risk by size and order, at the other settings of `best_params_`."""
+        return self._fitted().risk_by_order.copy()
+
+    @property
+    def cv_results_(self) -> pd.DataFrame:
+        """Every model of the grid: its settings, risk, and weight in the final polynomial."""
+        return self._fitted().risk_by_model.copy()
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """The bootstrap, number of screened columns, order and size of the lowest `cv_risk_`."""
+        return dict(self._fitted().best)
+
+    @property
+    def loadings_(self) -> pd.DataFrame:
+        """With ``screening="pca"``, the components' loadings on the standardised columns."""
+        columns = self.polynomial_.columns
+        if columns.rotation is None:
+            raise AttributeError('loadings_ exists only with screening="pca".')
+        names = self.design_.columns
+        return pd.DataFrame(
+            columns.rotation, [names[j] for j in columns.source], columns.describe(names)[0]
+        )
+
+    def summary(self) -> Summary:
+        """Describe the data, the procedure, the risks, the equation and the importances."""
+        return summarise_dsa(
+            type(self).__name__, self._facts() | self.procedure_, self.dsa_, self.coef_
+        )
+
+    def best_models(self) -> dict[int, SizedModel]:
+        """Give the model of every size, at the other settings of `best_params_`."""
+        fit = self._fitted()
+        return {
+            size: SizedModel(
+                tuple(polynomial.term_names(self.design_.columns)[1:]),
+                self._equation(polynomial),
+                float(fit.risk_by_order.loc[size, fit.best["order"]]),
+            )
+            for size, polynomial in fit.by_size.items()
+        }
+
+    def cv_risk_of(self, terms: Any, X: Any, y: Any = None, **fit_options: Any) -> float:
+        """Cross-validate one given model, unbagged, on this estimator's folds and loss.
+
+        Parameters
+        ----------
+        terms : list of str
+            Written as for ``force``.
+        X, y, **fit_options
+            As for `fit`. The estimator itself need not be fitted, and is left unchanged.
+        """
+        y = outcome_or_data(y, fit_options.pop("data", None))
+        weight, groups = fit_options.pop("sample_weight", None), fit_options.pop("groups", None)
+        sample = self._reader(X, y, weight, groups, self.na_action)
+        size = len(read_forced(terms, sample.design))
+        given = clone(self).set_params(
+            force=terms, maxsize=size, maxorderint=1, bootstrap=None, screening=[], n_screened=None
+        )
+        return float(given.fit(sample, **fit_options).cv_risk_.iloc[-1, 0])
+
+    def importance(self) -> pd.DataFrame:
+        """Rank the variables by how far their importance curves vary over the training rows.
+
+        Returns
+        -------
+        DataFrame
+            By variable, the largest first. `importance` is the standard deviation of the curve,
+            in the polynomial's units; `lower` and `upper` hold 95% of the resamples' values;
+            `slope` is the curve's least-squares slope per unit of the variable.
+        """
+        return self._fitted().importance.copy()
+
+    def importance_curve(
+        self, variable: str, values: Any = None, reference: Any = None
+    ) -> pd.Series | pd.DataFrame:
+        """Give the mean prediction with a variable set to each value, less that at a reference.
+
+        Parameters
+        ----------
+        variable : str
+        values : sequence, optional
+            By default a factor's levels, or 50 points over the training range. The curve is
+            the polynomial's own, also outside that range.
+        reference : number or level, optional
+            By default the median, or the first level. Sinisi et al. (2005) use 0.
+
+        Returns
+        -------
+        Series
+            By value; for more than two classes, a DataFrame with a column for each logit.
+        """
+        curve = self._fitted().effects.table(self.design_, variable, values, reference)
+        return self._label_outputs(curve)
+
+    def stability(self, by: str = "variable") -> pd.DataFrame:
+        """Count how often each variable or term is chosen.
+
+        Parameters
+        ----------
+        by : {"variable", "term"}
+
+        Returns
+        -------
+        DataFrame
+            `resamples` is the share of resamples whose model at `best_params_` holds it.
+            `splits` averages that share over the settings that each of the `nsplits` repeats
+            of cross-validation would choose alone: unbagged, the share of reruns that choose it.
+        """
+        return self._fitted().stability[check_choice("by", by, ("variable", "term"))].copy()
+
+    def plot_cv_risk(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the cross-validated risk against size, a line for each order."""
+        return dsa_plots.plot_risk(self.cv_risk_, ax)
+
+    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """Draw the `top` rows of `importance`."""
+        return plot_importance(self.importance(), top, ax)
+
+    def plot_importance_curves(self, variables: Any = None) -> "Figure":
+        """Draw the importance curves of `variables`; by default the six most important."""
+        if variables is None:
+            variables = [name for name in self.importance().index if name in self.design_.features][
+                :6
+            ]
+        names = [variables] if isinstance(variables, str) else variables
+        return dsa_plots.plot_curves([self.importance_curve(name) for name in names])
+
+    def plot_stability(
+        self, by: str = "variable", top: int = 20, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the `top` rows of `stability`."""
+        return dsa_plots.plot_stability(self.stability(by), top, ax)
+
+    def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """Name the columns of a table that has one for each polynomial."""
+        return table[0].rename(None)

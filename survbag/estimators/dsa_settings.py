@@ -1,0 +1,138 @@
+"""From a D/S/A estimator's arguments to the grid of searches."""
+
+from math import ceil, sqrt
+from typing import Any
+
+import numpy as np
+
+from survbag.dsa.grid import Grid, Search
+from survbag.dsa.terms import pack
+from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
+from survbag.inputs.candidates import MOST_POWER, read_forced, read_ranks
+from survbag.inputs.sample import Sample
+from survbag.resampling.bootstraps import KINDS
+
+MOST_TERMS = 100
+MOST_RESAMPLES = 100_000
+MOST_SEARCHES = 200
+MOST_VALUES = 250_000_000  # in any one working array: 2 GB
+# With more columns than rows: how many the full searches get, and the random subsets' pool.
+WIDE_SCREENED = 30
+WIDE_POOL = 1000
+
+
+def read_limits(maxsize: Any, maxorderint: Any, maxsumofpow: Any) -> tuple[int, int, int]:
+    """Check the limits on size, order and degree."""
+    return (
+        check_integer("maxsize", maxsize, low=0, high=MOST_TERMS),
+        check_integer("maxorderint", maxorderint, low=1, high=MOST_POWER),
+        check_integer("maxsumofpow", maxsumofpow, low=1, high=MOST_POWER),
+    )
+
+
+def check_search_memory(n_rows: int, n_columns: int, size: int, order: int) -> None:
+    """Refuse a search whose cross-products would not fit in memory."""
+    if (size + 1) * (order + 1) * ((size + 2) * n_columns + 3 * n_rows) > MOST_VALUES:
+        raise ValueError(
+            f"A search of {n_rows:,} rows x {n_columns:,} columns with maxsize={size} and "
+            f"maxorderint={order} is over the memory limit of 2 GB. Lower them, or screen."
+        )
+
+
+def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
+    """Check an estimator's arguments, and list the searches that they ask for."""
+    maxsize, maxorder, degree = read_limits(
+        settings["maxsize"], settings["maxorderint"], settings["maxsumofpow"]
+    )
+    forced = read_forced(settings["force"], sample.design)
+    if len(forced) > maxsize:
+        raise ValueError(f"force has {len(forced)} terms, and maxsize={maxsize} counts them too.")
+    forced_columns = np.array(sorted({j for term in forced for j in term}), dtype=int)
+    screening, candidates, counts, pool = _screening(settings, sample, forced_columns)
+    selection = check_choice("selection", settings["selection"], ("auto", "best", "blend"))
+
+    # The prior draws survival times, so only an estimator of those takes one.
+    kinds = [kind for kind in KINDS if kind != "proper" or "prior" in settings]
+    searches = []
+    for kind in _listed("bootstrap", settings["bootstrap"]):
+        check_choice("bootstrap", kind, kinds)
+        searches += [
+            Search(kind, n, n, order + 1, degree) for n in counts for order in range(maxorder)
+        ]
+        n_tried = _n_tried(settings["max_features"], pool, selection)
+        if kind is not None and n_tried < pool:
+            searches += [Search(kind, pool, n_tried, 1, power) for power in sorted({1, degree})]
+    if (
+        len(searches) > MOST_SEARCHES
+        or len(searches) * (maxsize + 1) * n_outputs * len(sample) > MOST_VALUES
+    ):
+        raise ValueError(
+            f"A grid of {len(searches)} searches x {maxsize + 1} sizes on {len(sample):,} rows is "
+            f"over the limit of {MOST_SEARCHES} searches or 2 GB of predictions. Lower maxsize or "
+            "maxorderint, or list fewer n_screened."
+        )
+    check_search_memory(len(sample), max(counts), maxsize, maxorder)
+    prior_names = ("prior", "prior_weight", "resample_size")
+    return Grid(
+        searches=searches,
+        n_free=maxsize - len(forced),
+        deletion=check_flag("deletion", settings["deletion"]),
+        substitution=check_flag("substitution", settings["substitution"]),
+        forced=pack([forced_columns.searchsorted(term).tolist() for term in forced], degree),
+        forced_columns=forced_columns,
+        candidates=candidates,
+        screening=screening,
+        center=check_flag("center", settings["center"]),
+        extrapolate=check_flag("extrapolate", settings["extrapolate"]),
+        blend=None if selection == "auto" else selection == "blend",
+        n_estimators=check_integer("n_estimators", settings["n_estimators"], 1, MOST_RESAMPLES),
+        prior_options={name: settings[name] for name in prior_names if name in settings},
+    )
+
+
+def _screening(
+    settings: dict[str, Any], sample: Sample, forced_columns: np.ndarray
+) -> tuple[str | None, np.ndarray, list[int], int]:
+    """Give the method, the candidates, how many to try, and the random subsets' pool."""
+    method, cutoffs = settings["screening"], settings["n_screened"]
+    candidates = np.setdiff1d(np.arange(len(sample.design.columns)), forced_columns)
+    n_rows = np.count_nonzero(sample.weight)
+    if not (method is None or isinstance(method, str)):
+        ranks = read_ranks(method, sample.design)[candidates]
+        order = np.argsort(ranks, kind="stable")[: np.isfinite(ranks).sum()]
+        cuts = [np.inf] if cutoffs is None else _listed("n_screened", cutoffs)
+        counts = {
+            int((ranks[order] <= check_number("n_screened", c, high=np.inf)).sum()) for c in cuts
+        }
+        return None, candidates[order], sorted(counts), max(counts)
+    check_choice("screening", method, ("auto", "t", "pca", None))
+    available = min(len(candidates), n_rows) if method == "pca" else len(candidates)
+    if cutoffs is not None:
+        if method is None:
+            raise ValueError(
+                "n_screened needs a screening method; screening=None keeps all columns."
+            )
+        listed = _listed("n_screened", cutoffs)
+        counts = {min(check_integer("n_screened", n, low=1), available) for n in listed}
+        return method.replace("auto", "t"), candidates, sorted(counts), max(counts)
+    if method is None or (method == "auto" and len(candidates) <= n_rows):
+        return None, candidates, [available], available
+    count = min(WIDE_SCREENED, available)
+    pool = min(WIDE_POOL, available) if method == "auto" else count
+    return method.replace("auto", "t"), candidates, [count], pool
+
+
+def _n_tried(max_features: Any, pool: int, selection: str) -> int:
+    if max_features is None:
+        return pool
+    if not isinstance(max_features, str):
+        return check_integer("max_features", max_features, low=1)
+    check_choice("max_features", max_features, ("auto",))
+    return pool if selection == "best" else min(ceil(pool / 2), int(3 * sqrt(pool)))
+
+
+def _listed(name: str, value: Any) -> list[Any]:
+    values = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+    if not values:
+        raise ValueError(f"{name} is an empty list: give at least one value.")
+    return [value for i, value in enumerate(values) if value not in values[:i]]

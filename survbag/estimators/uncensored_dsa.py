@@ -1,0 +1,161 @@
+"""D/S/A regression for Gaussian, binomial and multinomial outcomes."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from survbag.censoring.losses import CompleteLoss
+from survbag.dsa.families import Family
+from survbag.estimators.base import outcome_or_data
+from survbag.estimators.dsa_base import DSAEstimator
+from survbag.inputs.candidates import read_split_weights
+from survbag.inputs.sample import Sample, read_classification, read_regression
+
+
+class UncensoredDSA(DSAEstimator):
+    """What `DSARegressor` and `DSAClassifier` share."""
+
+    def __init__(
+        self,
+        maxsize: int = 10,
+        maxorderint: int = 2,
+        maxsumofpow: int = 2,
+        *,
+        force: Any = None,
+        deletion: bool = True,
+        substitution: bool = True,
+        screening: Any = "auto",
+        n_screened: Any = None,
+        bootstrap: Any = None,
+        n_estimators: int = 100,
+        max_features: int | str | None = "auto",
+        cv: Any = 5,
+        nsplits: int = 1,
+        selection: str = "auto",
+        center: bool = True,
+        extrapolate: bool = False,
+        na_action: str = "fail",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.maxsize = maxsize
+        self.maxorderint = maxorderint
+        self.maxsumofpow = maxsumofpow
+        self.force = force
+        self.deletion = deletion
+        self.substitution = substitution
+        self.screening = screening
+        self.n_screened = n_screened
+        self.bootstrap = bootstrap
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.cv = cv
+        self.nsplits = nsplits
+        self.selection = selection
+        self.center = center
+        self.extrapolate = extrapolate
+        self.na_action = na_action
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        data: Any = None,
+        split_weights: Any = None,
+    ) -> Self:
+        """Fit the model, as ``fit(formula, data)`` or ``fit(X, y)``.
+
+        Parameters
+        ----------
+        X : str, DataFrame or array
+            A formula whose right side lists the candidates, or the candidates themselves.
+        y : DataFrame or array
+            The data after a formula, and otherwise the outcome.
+        sample_weight : array or column name, optional
+        groups : array or column name, optional
+            Subjects, whose rows stay together in folds and resamples.
+        data : DataFrame, optional
+            Another name for `y` after a formula.
+        split_weights : array of shape (n_splits + 1, n_rows), optional
+            Weights on the loss for each split and then the final fit, such as inverse
+            probabilities that you estimated from each split's training rows.
+        """
+        sample = self._reader(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        return self._learn(sample, split_weights=split_weights)
+
+    def predict_response(self, X: Any) -> np.ndarray:
+        """Evaluate the polynomial: the mean, the logit, or each later class's logit."""
+        values = self._values(self._encode(X))
+        return values[0] if len(values) == 1 else values.T
+
+    def _fit(self, sample: Sample, split_weights: Any = None) -> None:
+        family = Family(sample.y.shape[1])
+
+        def make_loss(n_splits: int) -> CompleteLoss:
+            weights = read_split_weights("split_weights", split_weights, n_splits, len(sample))
+            return CompleteLoss(np.array(sample.y, order="C"), weights)
+
+        if sample.classes is not None:
+            self.classes_ = sample.classes
+        self._search(sample, family, sample.y.argmax(axis=1), make_loss)
+        residuals = sample.y - family.mean(self._values(sample.values)).T
+        self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
+        self.procedure_ = {"Risk": family.loss_name} | self.procedure_
+
+
+class DSARegressor(RegressorMixin, UncensoredDSA):
+    """Predict a numeric outcome by a polynomial that D/S/A and cross-validation choose.
+
+    The parameters are those of `SurvivalDSA` that do not concern censoring. The fit is unbagged
+    unless `bootstrap` is "efron" or "rubin".
+
+    Attributes
+    ----------
+    residuals_ : ndarray of shape (n_rows,)
+    """
+
+    _reader = staticmethod(read_regression)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the outcome's mean."""
+        return self.predict_response(X)
+
+
+class DSAClassifier(ClassifierMixin, UncensoredDSA):
+    """Predict a class by polynomial logits that D/S/A and cross-validation choose.
+
+    The outcome is a class, or counts as in ``"cbind(successes, failures) ~ ."``. Models are
+    fitted by maximum likelihood, and ranked by the squared error of their probabilities with
+    two classes, and by log-likelihood with more. The parameters are those of `DSARegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        Each logit compares a later class with the first.
+    residuals_ : ndarray of shape (n_rows,) or (n_rows, n_classes)
+        Observed less predicted proportions.
+    """
+
+    _reader = staticmethod(read_classification)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probability of each of `classes_`."""
+        values = self._values(self._encode(X))
+        return Family(len(self.classes_)).mean(values).T
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        if len(self.classes_) == 2:
+            return super()._label_outputs(table)
+        return table.set_axis(self.classes_[1:], axis="columns")

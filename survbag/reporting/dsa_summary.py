@@ -1,0 +1,59 @@
+"""The summary of a D/S/A fit."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from survbag.dsa.fitting import DSAFit
+from survbag.dsa.grid import Grid
+from survbag.reporting.summary import MOST_ROWS, Summary, summarise
+
+BOOTSTRAPS = {"efron": "Efron's", "rubin": "Rubin's Bayesian", "proper": "the proper Bayesian"}
+SCREENINGS = {"t": "columns by marginal t-statistic", "pca": "principal components"}
+
+
+def describe_procedure(grid: Grid, fit: DSAFit, n_splits: int, n_repeats: int) -> dict[str, str]:
+    """Say what was searched and what was chosen."""
+    models, best = fit.risk_by_model, fit.best
+    chosen = models[models["weight"] > 0]
+    facts = {
+        "Search": f"up to {grid.sizes[-1]} terms, of order {models['order'].max()} and degree "
+        f"{models['degree'].max()}, in {'centred' if grid.center else 'raw'} columns",
+        "Cross-validation": f"{n_splits // n_repeats} folds"
+        + (f", repeated {n_repeats} times" if n_repeats > 1 else ""),
+        "Bagging": "none",
+    }
+    if (kind := chosen["bootstrap"].iloc[0]) in BOOTSTRAPS:
+        facts["Bagging"] = f"{grid.n_estimators} resamples of {BOOTSTRAPS[kind]} bootstrap"
+    if grid.screening:
+        facts["Screening"] = f"{best['n_screened']} {SCREENINGS[grid.screening]}, in each fold"
+    if len(grid.forced):
+        facts["Forced terms"] = str(len(grid.forced))
+    lowest, baseline = fit.risk_by_order.min(axis=None), fit.risk_by_order.iloc[grid.sizes[0], 0]
+    facts["Lowest risk"] = (
+        f"{lowest:.4g} at size {best['size']} and order {best['order']}, against {baseline:.4g} "
+        f"at size {grid.sizes[0]}"
+    )
+    facts["Final model"] = f"{len(fit.polynomial.terms) - 1} terms"
+    if len(chosen) > 1:
+        facts["Final model"] += f", from {len(chosen)} models weighted by their risks"
+    if subsets := chosen["weight"][chosen["n_tried"] < chosen["n_screened"]].sum():
+        facts["Final model"] += f" ({subsets:.0%} on random subsets of the columns)"
+    return facts
+
+
+def summarise_dsa(
+    title: str, facts: Mapping[str, object], fit: DSAFit, coef: pd.Series | pd.DataFrame
+) -> Summary:
+    """Lay out the facts, the equation, the risks and the most important variables."""
+    importance = fit.importance[fit.importance["importance"] > 0]
+    tables: dict[str, pd.DataFrame | pd.Series | str] = {}
+    if len(coef) <= MOST_ROWS:
+        tables["Coefficients"] = coef.rename_axis(None)
+    else:
+        tables["Coefficients"] = f"{len(coef)} of them: see coef_"
+        tables["Terms most often chosen"] = fit.stability["term"][["resamples"]].head(10)
+    tables["Cross-validated risk"] = fit.risk_by_order.dropna()
+    if len(importance):
+        tables["Importance"] = importance.head(10)
+    return summarise(title, facts, tables)
