@@ -109,12 +109,13 @@ def test_nothing_is_learnt_from_validation_rows(screening):
 
 def test_wide_data_are_screened_and_noise_shows_no_skill():
     rng = np.random.default_rng(0)
-    gains = []
-    for seed in range(4):
+    relative = []
+    for seed in range(8):
         X, y = rng.normal(size=(80, 600)), sb.Surv(rng.exponential(size=80), rng.random(80) < 0.7)
         fit = small(random_state=seed).fit(X, y)
-        gains.append(1 - fit.cv_results_["risk"].min() / fit.cv_risk_.loc[0, 1])
-    assert np.mean(gains) < 0.02
+        relative.append(fit.cv_results_.query("size > 0")["risk"] / fit.cv_risk_.loc[0, 1])
+    # Any one risk is noisy, but on average no model may beat the intercept.
+    assert np.mean(relative, axis=0).min() > 0.99
     time = np.exp(X[:, 7] - X[:, 300] + rng.normal(0, 0.3, 80))
     fit = small().fit(X, sb.Surv(time, rng.random(80) < 0.9))
     assert set(fit.importance().index[:2]) == {"x8", "x301"}
