@@ -1,10 +1,12 @@
 """The only place where R is called. Arrays go in and come out; no R object is kept."""
 
+import ctypes
 import signal
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -83,7 +85,7 @@ class _Session:
         self.r, self.library, self.lock = rinterface, openrlib.rlib, openrlib.rlock
         self.inside_r = embedded.is_r_externally_initialized()
         self._check_thread()
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _keeping_interrupt_handlers():
             # Dask's workers start R off their main thread, which rpy2 remarks on.
             warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             rinterface.initr()
@@ -113,7 +115,7 @@ class _Session:
     def run(self, name: str, numbers: np.ndarray, extras: tuple[Extra, ...]) -> Reply:
         self._check_thread()
         # rpy2 swallows a KeyboardInterrupt raised while R runs, so hold it until R returns.
-        hold = not self.inside_r and threading.current_thread() is threading.main_thread()
+        hold = not self.inside_r and _on_main_thread()
         with self.lock:
             previous = signal.signal(signal.SIGINT, self._hold_interrupt) if hold else None
             try:
@@ -124,7 +126,7 @@ class _Session:
                     self._release_interrupt()
 
     def _check_thread(self) -> None:
-        if self.inside_r and threading.current_thread() is not threading.main_thread():
+        if self.inside_r and not _on_main_thread():
             raise RuntimeError(
                 "Inside an R session, R censoring models must be fitted from the main thread. "
                 "Use survbag's own n_jobs, or worker processes, in place of your own threads."
@@ -154,6 +156,27 @@ class _Session:
             raise KeyboardInterrupt
         messages = Counter({" ".join(note.split()): 1 for note in notes})
         return Reply(_array(numbers), messages, error[0] if len(error) else None)
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def _keeping_interrupt_handlers() -> Iterator[None]:
+    """Undo rpy2's reset of Ctrl-C, which would leave a surrounding R session deaf to it.
+
+    That session's handler is written in C, where the signal module cannot see it.
+    """
+    pointer, number = ctypes.c_void_p, ctypes.c_int
+    get_in_c = ctypes.PYFUNCTYPE(pointer, number)(("PyOS_getsig", ctypes.pythonapi))
+    set_in_c = ctypes.PYFUNCTYPE(pointer, number, pointer)(("PyOS_setsig", ctypes.pythonapi))
+    in_python, in_c = signal.getsignal(signal.SIGINT), get_in_c(signal.SIGINT)
+    yield
+    if _on_main_thread():
+        if in_python is not None:
+            signal.signal(signal.SIGINT, in_python)
+        set_in_c(signal.SIGINT, in_c)
 
 
 def _array(vector: Any) -> np.ndarray:

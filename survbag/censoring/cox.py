@@ -1,5 +1,6 @@
 """Censoring by proportional hazards, with the coefficients from R's survival package."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ CENSORED_PER_COLUMN = 5
 PENALTY_PER_COLUMN = 4.0
 # exp(-50) is 0 for every purpose, and sums of such hazards stay accurate.
 CERTAIN = 50.0
+COLUMN_NUMBERS = re.compile(r" before variable [\d, ]+")
 NOT_SAVED = "not saved"
 
 
@@ -225,9 +227,11 @@ class BoundCox:
             if reply.error or not np.isfinite(reply.numbers).all():
                 reason = reply.error or "its coefficients were not finite"
                 return self.fallback.fit(weights, f"Kaplan-Meier replaced coxph, as {reason}")
-            notes.update(f"coxph warned: {note}" for note in reply.notes)
+            # R's column numbers mean nothing to users, and would split one count into many.
+            notes.update(f"coxph warned: {COLUMN_NUMBERS.sub('', note)}" for note in reply.notes)
             score = x @ reply.numbers
-        risk = np.exp((score - score[used].mean()).clip(-CERTAIN, CERTAIN))
+        score -= weight @ score / weight.sum()
+        risk = np.exp(np.minimum(np.maximum(score, -CERTAIN), CERTAIN))
         return CoxSurvival(self.floor, notes, layout, layout.breslow(weight, risk), risk)
 
     def _penalty(self, weights: np.ndarray, n_censored: float, notes: Counter[str]) -> float:

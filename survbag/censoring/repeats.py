@@ -5,7 +5,9 @@ import numpy as np
 
 def weight_of_one_row(weights: np.ndarray) -> float:
     """Give 1 if the weights are whole numbers, which count rows; otherwise their positive mean."""
-    return float(weights.sum() / np.count_nonzero(weights)) if (weights % 1).any() else 1.0
+    if np.count_nonzero(np.rint(weights) - weights):
+        return float(weights.sum() / np.count_nonzero(weights))
+    return 1.0
 
 
 def repeated_rows(weights: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from survbag.censoring.base import CensoringSurvival
-from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.arguments import check_choice, check_number
+from survbag.survival.risk_sets import RiskSets
 
-UNCENSORED_AT_HORIZON = 0.25
+FOLLOWED_TO_HORIZON = 0.2
 
 
 def inverse_weights(
@@ -40,8 +40,8 @@ def read_horizon(
 ) -> float:
     """Turn the ``horizon`` argument into a time.
 
-    None is infinity. "auto" is the latest observed time that a row still reaches uncensored
-    with probability 0.25, by Kaplan-Meier; with no censoring it is infinity.
+    None is infinity. "auto" is the latest time to which a fifth of the rows are followed, so
+    that G is at least 0.2, but after the first event; with no censoring it is infinity.
     """
     if isinstance(horizon, str):
         check_choice("horizon", horizon, ("auto",))
@@ -56,8 +56,9 @@ def read_horizon(
 def _automatic_horizon(time: np.ndarray, event: np.ndarray, weight: np.ndarray) -> float:
     if event.all():
         return np.inf
-    G = BoundKaplanMeier.of(time, event).fit(weight)
-    reachable = G.values[:-1] >= UNCENSORED_AT_HORIZON - 1e-12
-    # A horizon of 0 would leave nothing to predict.
-    reachable[: 1 + (G.times[0] == 0)] = True
-    return float(G.times[reachable][-1])
+    sets = RiskSets.of(time, event)
+    followed = sets.at_risk(weight) >= FOLLOWED_TO_HORIZON * weight.sum() * (1 - 1e-12)
+    # Without an event before it, every row would have the same restricted time.
+    after_first_event = sets.deaths(weight).astype(bool).argmax() + 1
+    latest = min(max(followed.sum() - 1, after_first_event), len(sets.times) - 1)
+    return float(sets.times[latest]) or np.inf

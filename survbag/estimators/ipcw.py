@@ -46,7 +46,7 @@ def ipcw(
     censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
     horizon : float or "auto", optional
         A row followed to this time counts as fully observed there. "auto" is the latest time
-        that a quarter of rows would reach uncensored.
+        to which a fifth of the rows are followed.
     max_weight, max_weight_share : float, optional
         Caps on a weight: absolute, and as a share of the number of rows.
     sample_weight : array or column name, optional

@@ -55,10 +55,12 @@ def test_caps_and_horizon():
 @pytest.mark.parametrize(
     ("time", "event", "expected"),
     [
-        (range(1, 9), [0] * 7 + [1], 7),
-        (range(1, 9), [1] * 8, np.inf),
-        (range(1, 9), [1] * 7 + [0], 8),
-        ([0] * 8 + [2, 3], [0] * 8 + [1, 1], 2),
+        (range(1, 11), [1, 0] * 5, 9),
+        (range(1, 12), [1] + [0] * 10, 9),
+        (range(1, 11), [1] * 10, np.inf),
+        (range(1, 11), [0] * 8 + [1, 0], 10),
+        ([0] * 10 + [2, 3], [1] + [0] * 11, 2),
+        ([0, 0], [1, 0], np.inf),
     ],
 )
 def test_automatic_horizon(time, event, expected):
