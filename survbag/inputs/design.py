@@ -42,7 +42,7 @@ class Design:
     response : str or None
         The formula's left side.
     event_code : int or None
-        The status that meant an event there: 1, or 2 in R's 1/2 coding.
+        The status that meant an event: 1, or 2 in R's 1/2 coding.
     """
 
     inputs: tuple[str, ...]

@@ -51,7 +51,8 @@ class Response:
         """Return `rows`, whose labels are `index`, as a matrix of finite numbers."""
         pairs = zip(self.columns, self.names, strict=True)
         matrix = np.column_stack([as_numbers(column, name)[rows] for column, name in pairs])
-        if (infinite := np.isinf(matrix).sum(axis=1) > 0).any():
+        infinite = np.asarray(np.isinf(matrix).any(axis=1))
+        if infinite.any():
             raise ValueError(
                 f"The outcome {show(self.names)} is infinite in {show_rows(infinite, index)}."
             )

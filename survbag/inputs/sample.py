@@ -1,5 +1,6 @@
 """A model's data, read and checked once: features, outcome, weights and subjects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -7,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survbag.inputs.arguments import check_choice, read_weights
 from survbag.inputs.coding import learn_design
-from survbag.inputs.columns import as_numbers, check_same_rows, index_of, read_codes
+from survbag.inputs.columns import Factor
 from survbag.inputs.design import Design
 from survbag.inputs.expressions import Evaluator
-from survbag.inputs.formula import Node, parse_expression, parse_formula
-from survbag.inputs.messages import show, show_rows
-from survbag.inputs.outcome import evaluate_followup, read_followup
+from survbag.inputs.formula import parse_expression, parse_formula
+from survbag.inputs.messages import show
+from survbag.inputs.outcome import STATUS_NAMES, evaluate_followup, read_followup
 from survbag.inputs.r_objects import from_r
+from survbag.inputs.reader import Reader
 from survbag.inputs.responses import Response
 from survbag.inputs.table import Table, read_table
 
@@ -106,21 +107,26 @@ def read_survival(
     """
     if isinstance(X, Sample):
         return _amend(X, sample_weight, groups)
-    reader = _Reader(X, y, na_action)
+    reader = Reader(X, y, na_action)
     if reader.left is None:
         followup = read_followup(y)
     else:
         followup = evaluate_followup(reader.left, reader.evaluator)
     reader.keep_complete(followup.missing())
     outcome = followup.complete(reader.kept.index, reader.rows)
-    sample = reader.sample(outcome, sample_weight, groups, followup.event_code)
-    reader.refuse_leak(sample, followup.names[0], followup.time, followup.status)
+    sample = _sample(reader, outcome, sample_weight, groups)
+    if reader.left is None:
+        status = outcome["event"].astype(float)
+        times = _copies(sample, followup.time[reader.rows])
+        statuses = _copies(sample, status) + _copies(sample, status + 1) if status.std() else []
+        _refuse_leak(times + statuses, (*followup.names, *STATUS_NAMES), bool(times and statuses))
     if not sample.weight[outcome["event"]].any():
         raise ValueError(
             f"There are no events: by {followup.names[1]!r}, every row of positive weight is "
             "censored. Check how the status is coded."
         )
-    return replace(sample, time_unit=followup.time_unit)
+    design = replace(sample.design, event_code=followup.event_code)
+    return replace(sample, design=design, time_unit=followup.time_unit)
 
 
 def read_regression(
@@ -129,13 +135,15 @@ def read_regression(
     """Read covariates and a numeric outcome, as `read_survival` does."""
     if isinstance(X, Sample):
         return _amend(X, sample_weight, groups)
-    reader = _Reader(X, y, na_action)
+    reader = Reader(X, y, na_action)
     response = Response(y, reader.left, reader.evaluator)
     if len(response.columns) > 1:
         raise ValueError(f"The outcome must be one column; got {show(response.names)}.")
     reader.keep_complete(response.missing())
-    sample = reader.sample(response.numbers(reader.rows, reader.kept.index), sample_weight, groups)
-    reader.refuse_leak(sample, response.names[0], as_numbers(response.columns[0], "y"))
+    sample = _sample(
+        reader, response.numbers(reader.rows, reader.kept.index), sample_weight, groups
+    )
+    _refuse_leak(_copies(sample, sample.y[:, 0]), response.names)
     return sample
 
 
@@ -148,13 +156,15 @@ def read_classification(
     """
     if isinstance(X, Sample):
         return _amend(X, sample_weight, groups)
-    reader = _Reader(X, y, na_action)
+    reader = Reader(X, y, na_action)
     response = Response(y, reader.left, reader.evaluator)
     reader.keep_complete(response.missing())
     classes, counts = response.classes(reader.rows, reader.kept.index)
     trials = counts.sum(axis=1, keepdims=True)
     shares = np.divide(counts, trials, out=np.full_like(counts, 0.5), where=trials > 0)
-    sample = reader.sample(shares, sample_weight, groups)
+    sample = _sample(reader, shares, sample_weight, groups)
+    if not isinstance(column := response.columns[0], Factor):
+        _refuse_leak(_copies(sample, column[reader.rows]), response.names)
     if np.count_nonzero(sample.weight @ counts) < 2:
         raise ValueError(f"The outcome {show(response.names)} has only one class; 2 are needed.")
     return replace(sample, weight=sample.weight * trials[:, 0], classes=classes)
@@ -178,140 +188,49 @@ def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
     """Read labelled rows with a fitted design."""
     if isinstance(X, Sample):
         return replace(X, design=design, values=design.encode(X))
-    if isinstance(X, str):
-        table, left, code = read_table(y, "data"), parse_formula(X)[0], None
-        code = design.event_code if left and left.text == design.response else None
-    elif y is None and design.response is not None:
-        table, left, code = read_table(X), parse_expression(design.response), design.event_code
-    else:
-        table, left = read_table(X), None
-        check_same_rows(table.source, y, ("X", "y"))
+    reader = Reader(X, y)
+    table, left = reader.table, reader.left
+    if left is None and y is None and design.response is not None:
+        left = parse_expression(design.response)
     if left is None:
         followup = read_followup(y)
     else:
-        followup = evaluate_followup(left, Evaluator(table, design.atoms.numbered, False), code)
-    _check_length("y", len(followup.time), len(table))
-    outcome, n_rows = followup.complete(table.index), len(table)
-    table = design.align(table)
-    values, weight = design.encode(table), np.ones(n_rows)
+        code = design.event_code if left.text == design.response else None
+        levels = dict(design.atoms.numbered)
+        followup = evaluate_followup(left, Evaluator(table, levels, learning=code is None), code)
+    reader.check_length("y", len(followup.time))
+    outcome, table = followup.complete(table.index), design.align(table)
+    values, weight = design.encode(table), reader.weights(None)
     return Sample(
-        design, values, outcome, weight, None, table, np.arange(n_rows), 0, None, followup.time_unit
+        design, values, outcome, weight, None, table, reader.rows, time_unit=followup.time_unit
     )
 
 
-class _Reader:
-    """The steps of reading that all kinds of outcome share."""
-
-    def __init__(self, X: Any, y: Any, na_action: str) -> None:
-        self.omit = check_choice("na_action", na_action, ("fail", "omit")) == "omit"
-        self.left: Node | None = None
-        self.right: Node | None = None
-        X = from_r(X)
-        if isinstance(X, str):
-            self.left, self.right = parse_formula(X)
-            if self.left is None:
-                raise ValueError("The formula needs an outcome on the left of its ~.")
-            self.table = read_table(y, "The data after a formula")
-        else:
-            self.table = read_table(X)
-            check_same_rows(self.table.source, y, ("X", "y"))
-        if len(self.table) == 0:
-            raise ValueError("The data have no rows.")
-        self.evaluator = Evaluator(self.table, {}, learning=True)
-        self.kept, self.rows = self.table, np.arange(len(self.table))
-
-    def keep_complete(self, missing: dict[str, np.ndarray]) -> None:
-        """Drop the rows with a missing outcome, or refuse them."""
-        for subject, wrong in missing.items():
-            _check_length("y", len(wrong), len(self.table))
-            if wrong.all() or (wrong.any() and not self.omit):
-                empty = self.table.frame()[wrong].isna().all(axis=None) and self.left is not None
-                raise ValueError(
-                    f"{subject} is missing in {show_rows(wrong, self.table.index)}"
-                    f"{', where the whole row is empty' if empty else ''}. "
-                    + (
-                        "No row is left."
-                        if wrong.all()
-                        else "To drop such rows, set na_action='omit'."
-                    )
-                )
-        if (dropped := np.any(list(missing.values()), axis=0)).any():
-            self.rows = np.flatnonzero(~dropped)
-            self.kept = self.table.take(self.rows)
-
-    def refuse_leak(
-        self, sample: Sample, name: str, outcome: np.ndarray, status: np.ndarray | None = None
-    ) -> None:
-        """Refuse an X that holds the outcome: under its own name, or along with the status."""
-
-        def copies(column: np.ndarray) -> list[str]:
-            values, column = sample.values, column[self.rows]
-            alike = np.flatnonzero(values[0] == column[0])
-            return [sample.design.features[i] for i in alike if (values[:, i] == column).all()]
-
-        if self.left is None and (found := copies(outcome)):
-            statuses = [] if status is None or np.ptp(status[self.rows]) == 0 else copies(status)
-            if name in found or statuses:
-                raise ValueError(
-                    f"X holds the outcome itself, in {show(found + statuses)}. "
-                    "Drop it from X, or fit by formula."
-                )
-
-    def sample(
-        self, outcome: np.ndarray, sample_weight: Any, groups: Any, event_code: int | None = None
-    ) -> Sample:
-        """Learn the design from the kept rows, and join it to their outcome."""
-        reserved = [name.strip() for name in (sample_weight, groups) if isinstance(name, str)]
-        reserved += [] if self.left is None else self.left.names()
-        weight = _select("sample_weight", sample_weight, self.table, self.rows)
-        weight = read_weights("sample_weight", weight, len(self.rows), self.kept.index)
-        if groups is not None:
-            groups = read_codes(_select("groups", groups, self.table, self.rows), "groups")
-        design, values = learn_design(self.kept, self.right, self.kept.candidates(reserved))
-        if self.left is not None:
-            if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
-                raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
-            design.atoms.numbered.update(self.evaluator.levels)
-            design = replace(design, response=self.left.text, event_code=event_code)
-        n_dropped = len(self.table) - len(self.rows)
-        return Sample(design, values, outcome, weight, groups, self.table, self.rows, n_dropped)
-
-
-def _plain_columns(left: Node) -> list[str]:
-    """List the columns that are the outcome itself; `start` in `end - start` is not."""
-    if left.kind in ("call", "keyword"):
-        return [name for arg in left.args for name in _plain_columns(arg)]
-    return [left.value] if left.kind == "name" else []
+def _sample(reader: Reader, outcome: np.ndarray, sample_weight: Any, groups: Any) -> Sample:
+    weight, subjects = reader.weights(sample_weight), reader.groups(groups)
+    design, values = reader.covariates(sample_weight, groups)
+    n_dropped = len(reader.table) - len(reader.rows)
+    return Sample(design, values, outcome, weight, subjects, reader.table, reader.rows, n_dropped)
 
 
 def _amend(sample: Sample, sample_weight: Any, groups: Any) -> Sample:
     """Apply any further weights and subjects to a Sample."""
     if sample_weight is None and groups is None:
         return sample
-    table, rows = Table(sample.data), np.arange(len(sample))
-    weight = _select("sample_weight", sample_weight, table, rows)
-    weight = sample.weight * read_weights("sample_weight", weight, len(sample))
-    if groups is not None:
-        sample = replace(
-            sample, groups=read_codes(_select("groups", groups, table, rows), "groups")
+    reader = Reader(sample.data, None)
+    subjects = sample.groups if groups is None else reader.groups(groups)
+    return replace(sample, weight=sample.weight * reader.weights(sample_weight), groups=subjects)
+
+
+def _copies(sample: Sample, column: np.ndarray) -> list[str]:
+    """Name the features that equal `column`."""
+    alike = np.flatnonzero(sample.values[0] == column[0])
+    return [sample.design.features[i] for i in alike if (sample.values[:, i] == column).all()]
+
+
+def _refuse_leak(copies: list[str], names: Sequence[str], certain: bool = False) -> None:
+    """Refuse copies of the outcome in X. In a tiny sample one may be chance, so names count."""
+    if certain or not set(copies).isdisjoint(names):
+        raise ValueError(
+            f"X holds the outcome itself, in {show(copies)}. Drop it from X, or fit by formula."
         )
-    return replace(sample, weight=weight)
-
-
-def _select(name: str, values: Any, table: Table, rows: np.ndarray) -> Any:
-    """Take `rows` of a named column, or of a vector that lines up with the table."""
-    if values is None:
-        return None
-    values = table.raw(values.strip()) if isinstance(values, str) else from_r(values)
-    if np.ndim(values) == 0:
-        raise TypeError(f"{name} must be a column's name or one value a row; got {values!r}.")
-    _check_length(name, len(values), len(table))
-    check_same_rows(table.source, values, ("the data", name))
-    if len(rows) == len(table):
-        return values
-    return (np.asarray(values) if index_of(values) is None else values).take(rows, axis=0)
-
-
-def _check_length(name: str, length: int, n_rows: int) -> None:
-    if length != n_rows:
-        raise ValueError(f"{name} has {length} rows, but the covariates have {n_rows}.")

@@ -124,11 +124,13 @@ def test_indexes_in_different_orders_are_refused(cohort):
 
 def test_an_outcome_left_in_x_is_refused(cohort):
     y = Surv(cohort.time, cohort.status)
-    for X in (cohort.drop(columns="status"), cohort.add_prefix("x_"), cohort.to_numpy()):
+    for X in (cohort[["time"]], cohort[["status"]] + 1, cohort.add_prefix("x_"), cohort.to_numpy()):
         with pytest.raises(ValueError, match="X holds the outcome itself"):
             read_survival(X, y)
     with pytest.raises(ValueError, match="outcome itself, in 'marker'"):
         read_regression(cohort, cohort.marker)
+    with pytest.raises(ValueError, match="outcome itself, in 'status'"):
+        read_classification(cohort, cohort.status)
 
 
 def test_regression(cohort):

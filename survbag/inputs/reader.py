@@ -1,0 +1,113 @@
+"""The steps of reading a model's data that all kinds of outcome share."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from survbag.inputs.arguments import check_choice, read_weights
+from survbag.inputs.coding import learn_design
+from survbag.inputs.columns import check_same_rows, index_of, read_codes
+from survbag.inputs.design import Design
+from survbag.inputs.expressions import Evaluator
+from survbag.inputs.formula import Node, parse_formula
+from survbag.inputs.messages import show, show_rows
+from survbag.inputs.r_objects import from_r
+from survbag.inputs.table import read_table
+
+
+class Reader:
+    """A formula and its data, or covariates alone, on their way to a Sample.
+
+    Attributes
+    ----------
+    left, right : Node or None
+        The formula's sides.
+    table, kept : Table
+        All the rows, and those with an outcome.
+    rows : ndarray of int
+        The positions of the kept rows.
+    """
+
+    def __init__(self, X: Any, y: Any, na_action: str = "fail") -> None:
+        self.omit = check_choice("na_action", na_action, ("fail", "omit")) == "omit"
+        self.left: Node | None = None
+        self.right: Node | None = None
+        X = from_r(X)
+        if isinstance(X, str):
+            self.left, self.right = parse_formula(X)
+            if self.left is None:
+                raise ValueError("The formula needs an outcome on the left of its ~.")
+            self.table = read_table(y, "The data after a formula")
+        else:
+            self.table = read_table(X)
+            check_same_rows(self.table.source, y, ("X", "y"))
+        if len(self.table) == 0:
+            raise ValueError("The data have no rows.")
+        self.evaluator = Evaluator(self.table, {}, learning=True)
+        self.kept, self.rows = self.table, np.arange(len(self.table))
+
+    def keep_complete(self, missing: dict[str, np.ndarray]) -> None:
+        """Drop the rows with a missing outcome, or refuse them."""
+        for subject, wrong in missing.items():
+            self.check_length("y", len(wrong))
+            if wrong.any() and not self.omit:
+                empty = self.left is not None and self.table.frame()[wrong].isna().all(axis=None)
+                raise ValueError(
+                    f"{subject} is missing in {show_rows(wrong, self.table.index)}"
+                    f"{', where the whole row is empty' if empty else ''}. "
+                    "To drop such rows, set na_action='omit'."
+                )
+        dropped = np.any(list(missing.values()), axis=0)
+        if dropped.all():
+            raise ValueError("The outcome is missing in every row.")
+        if dropped.any():
+            self.rows = np.flatnonzero(~dropped)
+            self.kept = self.table.take(self.rows)
+
+    def covariates(self, *others: Any) -> tuple[Design, np.ndarray]:
+        """Learn the design from the kept rows. Columns that `others` name are not candidates."""
+        reserved = [name.strip() for name in others if isinstance(name, str)]
+        reserved += [] if self.left is None else self.left.names()
+        design, values = learn_design(self.kept, self.right, self.kept.candidates(reserved))
+        if self.left is None:
+            return design, values
+        if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
+            raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
+        atoms = replace(design.atoms, numbered=design.atoms.numbered | self.evaluator.levels)
+        return replace(design, atoms=atoms, response=self.left.text), values
+
+    def weights(self, given: Any) -> np.ndarray:
+        """Read the kept rows' weights."""
+        weights = self._select("sample_weight", given)
+        return read_weights("sample_weight", weights, len(self.rows), self.kept.index)
+
+    def groups(self, given: Any) -> np.ndarray | None:
+        """Read the kept rows' subjects."""
+        return None if given is None else read_codes(self._select("groups", given), "groups")
+
+    def check_length(self, name: str, length: int) -> None:
+        """Refuse an argument that has not one value for each row."""
+        if length != len(self.table):
+            raise ValueError(
+                f"{name} has {length} rows, but the covariates have {len(self.table)}."
+            )
+
+    def _select(self, name: str, given: Any) -> Any:
+        if given is None:
+            return None
+        values = self.table.raw(given.strip()) if isinstance(given, str) else from_r(given)
+        if np.ndim(values) == 0:
+            raise TypeError(f"{name} must be a column's name or one value a row; got {values!r}.")
+        self.check_length(name, len(values))
+        check_same_rows(self.table.source, values, ("the data", name))
+        if self.kept is self.table:
+            return values
+        return (np.asarray(values) if index_of(values) is None else values).take(self.rows, axis=0)
+
+
+def _plain_columns(left: Node) -> list[str]:
+    """List the columns that are the outcome itself; `start` in `end - start` is not."""
+    if left.kind in ("call", "keyword"):
+        return [name for arg in left.args for name in _plain_columns(arg)]
+    return [left.value] if left.kind == "name" else []
