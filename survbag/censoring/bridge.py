@@ -5,13 +5,14 @@ import signal
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from survbag.parallel import on_calling_thread
 
@@ -33,7 +34,7 @@ class Reply(NamedTuple):
     error: str | None
 
 
-def call(name: str, table: np.ndarray, settings: Sequence[float], *extras: Extra) -> Reply:
+def call(name: str, table: np.ndarray, settings: ArrayLike, *extras: Extra) -> Reply:
     """Run a function of bridge.R, from any worker.
 
     `table` has one row for each of R's columns, which is R's own order in memory.
@@ -142,7 +143,7 @@ class _Session:
             self.library.R_interrupts_pending = 0
             signal.raise_signal(signal.SIGINT)
 
-    def _vector(self, value: Extra) -> Any:
+    def _vector(self, value: Any) -> Any:
         if isinstance(value, list):
             return self.r.StrSexpVector(value)
         kind = self.r.ByteSexpVector if isinstance(value, bytes) else self.r.FloatSexpVector

@@ -149,7 +149,9 @@ class Layout:
         keys = np.unique((origin + stop)[censored])
         entry, exit = (keys.searchsorted(origin + tick, "right") for tick in (start, stop))
         table = np.array([start, stop, censored, np.ones(len(stop)), stratum], dtype=float)
-        return cls(episodes, keys, entry, exit, origin, table, start.any(), stratum.any())
+        return cls(
+            episodes, keys, entry, exit, origin, table, bool(start.any()), bool(stratum.any())
+        )
 
     def breslow(self, weight: np.ndarray, risk: np.ndarray) -> np.ndarray:
         """Give the baseline cumulative hazard before the first key and after each one."""

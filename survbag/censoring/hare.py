@@ -31,9 +31,11 @@ class HareCensoring(CensoringModel):
     """Estimate censoring by R's ``polspline::hare``, which selects splines and interactions.
 
     Where hare would crash or mislead (under 25 rows, under 11 censored rows, no more rows than
-    columns, one censoring time, a fit that diverges), that fit is Kaplan-Meier's, and a
-    warning counts them. hare takes no weights: whole-number weights repeat rows, and others
-    are scaled to a mean of 1 and rounded in order of time. At most 52 columns and 20,000 rows.
+    columns, one censoring time), that fit is Kaplan-Meier's; a fit that diverges is repeated with
+    fewer basis functions. A warning counts both.
+
+    hare takes no weights: whole-number weights repeat rows, and others are scaled to a mean
+    of 1 and rounded in order of time. At most 52 columns and 20,000 rows.
 
     Parameters
     ----------
@@ -189,6 +191,12 @@ class HareSurvival(CensoringSurvival):
         """Read G, which is continuous."""
         return np.exp(-self.cumulative_hazard(rows, times))
 
+    def is_converged(self, rows: np.ndarray, time: np.ndarray, censored: np.ndarray) -> bool:
+        """Tell whether as many rows are expected to be censored as were, as at any maximum."""
+        expected = self.cumulative_hazard(rows, time[:, None]).sum()
+        finite = np.isfinite(self.level + self.slope).all()
+        return bool(finite and abs(expected / censored.sum() - 1) < 0.01)
+
 
 def _integral(level: np.ndarray, slope: np.ndarray, width: np.ndarray) -> np.ndarray:
     """Integrate exp(level + slope t) over `width`, from the higher end, which cannot underflow."""
@@ -237,21 +245,22 @@ class BoundHare:
         time, censored = self.time[rows], self.censored[rows]
         unit = float(_unit(time.mean(), MEAN_TIMES))
         table = np.vstack((time / unit, censored, x[rows].T))
-        reply = bridge.call("hare", table, self.settings, *self.restrictions)
-        if reply.error:
-            return f"it stopped: {reply.error}"
-        basis = reply.numbers.reshape(-1, 5)
-        if not (len(basis) and np.isfinite(basis[:, 4]).all()):
-            return "it diverged"
-        notes = Counter(f"hare warned: {note}" for note in reply.notes)
-        with np.errstate(all="ignore"):
-            G = HareSurvival.of(basis, x, unit, self.floor, notes)
-            expected = G.cumulative_hazard(rows, time[:, None]).sum()
-        # At a maximum of the likelihood, as many rows are expected to be censored as were.
-        converged = (
-            abs(expected / censored.sum() - 1) < 0.01 and np.isfinite(G.slope + G.level).all()
-        )
-        return G if converged else "it diverged"
+        penalty, maxdim, *flags = self.settings
+        notes: Counter[str] = Counter()
+        while maxdim:
+            reply = bridge.call("hare", table, (penalty, maxdim, *flags), *self.restrictions)
+            if reply.error:
+                return f"it stopped: {reply.error}"
+            basis = reply.numbers.reshape(-1, 5)
+            warned = Counter(f"hare warned: {note}" for note in reply.notes)
+            with np.errstate(all="ignore"):
+                G = HareSurvival.of(basis, x, unit, self.floor, notes + warned)
+                if G.is_converged(rows, time, censored):
+                    return G
+            # Divergence sets in among the larger models; a smaller one still beats Kaplan-Meier.
+            maxdim = len(basis) // 2
+            notes["hare diverged, and was refitted with fewer basis functions"] = 1
+        return "it diverged"
 
     def _columns(self, rows: np.ndarray) -> np.ndarray:
         if not self.covariates.names:

@@ -1,6 +1,6 @@
 """The censoring model's estimate, and the weights that follow from it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-LINE = {"color": "0.3", "linestyle": "--", "linewidth": 1}
+LINE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 1}
 
 
 def plot_censoring(diagnostics: CensoringDiagnostics) -> "Figure":
@@ -28,7 +28,7 @@ def _plot_survival(diagnostics: CensoringDiagnostics, ax: "Axes") -> None:
     varies = (table["95%"] > table["5%"]).any()
     ax.step(table.index, table["50%"], where="pre", label="Median row" if varies else "All rows")
     for low, high, alpha in (("25%", "75%", 0.3), ("5%", "95%", 0.15)) if varies else ():
-        band = {"step": "pre", "color": "C0", "alpha": alpha, "linewidth": 0}
+        band: dict[str, Any] = {"step": "pre", "color": "C0", "alpha": alpha, "linewidth": 0}
         ax.fill_between(table.index, table[low], table[high], label=f"{low} to {high}", **band)
     if np.isfinite(diagnostics.horizon):
         ax.axvline(diagnostics.horizon, label="Horizon", **LINE)

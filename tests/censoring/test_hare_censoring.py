@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,21 @@ def test_every_resample_gives_a_falling_floored_curve():
         assert (curves[:, 0] == 1).all()
         assert (np.diff(curves) <= 0).all()
         assert curves.min() >= 0.01 or G.notes
+
+
+@pytest.mark.r
+def test_a_fit_that_diverges_silently_is_replaced_by_a_smaller_one():
+    notes = Counter()
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-1, 1, (500, 1))
+        rate = np.exp(1.5 * x) / 2.5
+        death, leaving = rng.exponential(np.exp(1.5 * x)), rng.exponential(1 / rate)
+        sample = read_survival(x, sb.Surv(np.minimum(death, leaving), death <= leaving))
+        G = sb.HareCensoring().bind(sample).fit(sample.weight)
+        assert np.abs(G.before(np.arange(500), np.ones((1, 1))) - np.exp(-rate)).mean() < 0.08
+        notes += G.notes
+    assert notes["hare diverged, and was refitted with fewer basis functions"]
 
 
 @pytest.mark.r

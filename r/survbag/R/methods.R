@@ -1,0 +1,78 @@
+# The usual methods. Each returns an ordinary vector, matrix or data frame.
+
+print.survbag <- function(x, ...) {
+  print(summary(x))
+  invisible(x)
+}
+
+summary.survbag <- function(object, ...) {
+  optional <- function(name) {
+    if (reticulate::py_has_attr(python_model(object), name)) member(object, name)
+  }
+  parts <- list(
+    call = object$call, text = member(object, "summary"),
+    coefficients = optional("coef_"), cv_risk = optional("cv_risk_")
+  )
+  structure(parts, class = "summary.survbag")
+}
+
+print.summary.survbag <- function(x, ...) {
+  # pec and do.call() put whole data frames into calls.
+  if (!is.null(x$call)) cat("Call:", deparse(x$call, nlines = 5L), "", sep = "\n")
+  cat(x$text, "\n", sep = "")
+  invisible(x)
+}
+
+coef.survbag <- function(object, ...) member(object, "coef_", "coefficients")
+
+residuals.survbag <- function(object, ...) member(object, "residuals_", "residuals")
+
+importance_table <- function(object, ...) {
+  as.data.frame(member(object, "importance", "importance", options = list(...)))
+}
+
+PREDICTIONS <- c(
+  risk = "predict", time = "predict_time", survival = "predict_survival",
+  cumhaz = "predict_cumulative_hazard", median = "predict_median",
+  rmean = "predict_restricted_mean", response = "predict_response",
+  prob = "predict_proba", class = "predict"
+)
+
+prediction_types <- function(object) {
+  switch(object$estimator,
+    DSARegressor = c(response = "predict"),
+    DSAClassifier = PREDICTIONS[c("prob", "class")],
+    PREDICTIONS[setdiff(names(PREDICTIONS), c("prob", "class"))]
+  )
+}
+
+predict.survbag <- function(object, newdata, type = NULL, ...) {
+  if (missing(newdata) || !is.data.frame(newdata)) {
+    stop("newdata must be a data frame: a fit keeps no patient's covariates.", call. = FALSE)
+  }
+  types <- prediction_types(object)
+  type <- match.arg(type, names(types))
+  what <- paste0("predictions of type \"", type, "\"")
+  result <- member(object, types[[type]], what, model_columns(object, newdata), options = list(...))
+  classes <- function() as.character(member(object, "classes_"))
+  if (type == "class") result <- factor(as.character(result), classes())
+  if (type == "prob") colnames(result) <- classes()
+  if (is.matrix(result)) rownames(result) <- rownames(newdata) else names(result) <- rownames(newdata)
+  result
+}
+
+model_columns <- function(object, data) {
+  inputs <- as.character(member(object, "design_")$inputs)
+  python_frame(as.data.frame(data)[names(data) %in% inputs])
+}
+
+predictSurvProb.survbag <- function(object, newdata, times, ...) {
+  predict(object, newdata, type = "survival", times = times)
+}
+
+predictRisk.survbag <- function(object, newdata, times, ...) {
+  if (object$estimator != "DSAClassifier") return(1 - predictSurvProb.survbag(object, newdata, times))
+  probabilities <- predict(object, newdata, type = "prob")
+  if (ncol(probabilities) != 2L) stop("A risk needs an outcome of two classes.", call. = FALSE)
+  probabilities[, 2L]
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(survbag)
+
+test_check("survbag")

@@ -1,0 +1,78 @@
+"""The R package: R CMD check, which runs its own tests, and agreement with Python."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import survbag as sb
+
+ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.r
+
+
+def run(*command, folder, **variables):
+    variables |= {"RETICULATE_PYTHON": sys.executable, "PYTHONPATH": str(ROOT)}
+    result = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_r_cmd_check_is_clean(tmp_path):
+    run("R", "CMD", "build", ROOT / "r/survbag", folder=tmp_path)
+    (archive,) = tmp_path.glob("survbag_*.tar.gz")
+    # An empty repository of its own keeps the check from asking CRAN for its list of packages.
+    (tmp_path / "src/contrib").mkdir(parents=True)
+    (tmp_path / "src/contrib/PACKAGES").touch()
+    (profile := tmp_path / "profile.R").write_text(f'options(repos = "{tmp_path.as_uri()}")')
+    check = ("R", "CMD", "check", "--no-manual", archive)
+    report = run(*check, folder=tmp_path, R_PROFILE_USER=str(profile))
+    assert "Status: OK" in report, report
+    tests = (tmp_path / "survbag.Rcheck/tests/testthat.Rout").read_text()
+    assert re.search(r"FAIL 0 \| WARN 0 \| SKIP 0 \| PASS [1-9]", tests), tests
+
+
+def test_r_and_python_give_one_fit_and_share_its_file(tmp_path):
+    data = sb.datasets.load_dlbcl()[["time", "status", "W1", "W2", "W3"]].round(3)
+    data.loc[::9, "W2"] = np.nan
+    data["site"] = np.resize(["a", "b", "c"], len(data))
+    data.to_csv(tmp_path / "data.csv", index=False)
+    options = {"maxsize": 3, "n_estimators": 5, "random_state": 7}
+    dsa = sb.SurvivalDSA(censoring=sb.CoxCensoring("~ W1 + strata(site)"), **options)
+    dsa.fit("Surv(time, status) ~ .", data).save(tmp_path / "python.survbag")
+    trees = sb.BaggedSurvivalTrees(n_estimators=10, random_state=7)
+    trees.fit("Surv(time, status) ~ .", data)
+
+    shutil.copytree(ROOT / "r/survbag", tmp_path / "source")
+    run("R", "CMD", "INSTALL", "--no-docs", "--no-test-load", "-l", ".", "source", folder=tmp_path)
+    fit_in_r = """
+        library(survbag, lib.loc = ".")
+        data <- read.csv("data.csv", stringsAsFactors = TRUE)
+        dsa <- survival_dsa(Surv(time, status) ~ ., data, maxsize = 3, n_estimators = 5,
+          censoring = cox_censoring(~ W1 + strata(site)), random_state = 7)
+        trees <- bagged_survival_trees(Surv(time, status) ~ ., data, n_estimators = 10,
+          random_state = 7)
+        save_survbag(dsa, "r.survbag")
+        score <- as_r_function(load_survbag("python.survbag"))
+        dump("score", "score.R", control = "exact")
+        jsonlite::write_json(list(coef = coef(dsa), trees = predict(trees, data)), "fit.json",
+          digits = NA)
+    """
+    (tmp_path / "fit.R").write_text(fit_in_r)
+    run("Rscript", "fit.R", folder=tmp_path)
+    from_r = json.loads((tmp_path / "fit.json").read_text())
+    np.testing.assert_allclose(from_r["coef"], dsa.coef_, rtol=1e-10)
+    np.testing.assert_allclose(from_r["trees"], trees.predict(data), rtol=1e-10)
+    np.testing.assert_allclose(sb.load(tmp_path / "r.survbag").predict(data), dsa.predict(data))
+
+    base_r = 'source("score.R"); cat(sprintf("%.17g", score(read.csv("data.csv"))))'
+    printed = run("Rscript", "--vanilla", "--default-packages=NULL", "-e", base_r, folder=tmp_path)
+    np.testing.assert_allclose(np.array(printed.split(), float), dsa.predict_response(data))
