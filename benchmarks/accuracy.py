@@ -19,7 +19,7 @@ SETS = {
         *("nki70", "Melanoma", "prostate", "TRACE", "ova", "cost"),
     ],
     "Wide": ["DLBCL", "NSBCD", "MCLcleaned"],
-    "Other": ["e1684", "follic", "phpl04K8a", "d.oropha.rec", "LeukSurv", "rdata", "Bergamaschi"],
+    "Other": ["e1684", "Z243", "phpl04K8a", "d.oropha.rec", "LeukSurv", "rdata", "Bergamaschi"],
 }
 REPEATS = 3
 PAGE = """# Accuracy on public data

@@ -57,6 +57,10 @@ class Effects:
 
     def table(self, design: Design, name: str, values: Any, reference: Any) -> pd.DataFrame:
         """Tabulate a feature's curve against its values, with a column for each output."""
+        if name in design.variables and name not in design.features:
+            raise ValueError(
+                f"{name!r} has a curve for each of its columns: name one, as in coef_."
+            )
         if name not in design.features:
             raise ValueError(f"variable must be one of {show(design.features)}; got {name!r}.")
         feature = design.features.index(name)

@@ -255,7 +255,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         fold, response = byproducts.fold, byproducts.fold.response
         assert isinstance(response, CensoredResponse)
         self.target_, self.horizon_ = response.target, response.target.horizon
-        self.curves_ = ScoreCurves.learn(sample, byproducts)
+        self.curves_ = ScoreCurves.learn(sample, byproducts, response.target)
         residuals = response.y[:, 0] - self._values(sample.values)[0]
         self.residuals_ = np.where(response.weight > 0, residuals, np.nan)
         self.rss_ = float(fold.weight @ residuals**2)

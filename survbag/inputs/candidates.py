@@ -23,7 +23,8 @@ def read_forced(force: Any, design: Design) -> list[tuple[int, ...]]:
     """
     if force is None:
         return []
-    known, terms = _columns_by_name(design), []
+    known = _columns_by_name(design)
+    terms: list[tuple[int, ...]] = []
     for text in _names("force", force):
         factors = [known[text]] if text in known else _factors(text, known)
         if np.prod([float(len(columns)) for columns in factors]) + len(terms) > MOST_FORCED:
