@@ -4,21 +4,26 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# numba compiles a callee anew for each constant that it is passed, but not for this.
+integer = cast(Callable[[int], int], np.int64)
+
+_REORDERING = {"reassoc", "contract"}
+
 
 def kernel(function: Function) -> Function:
     """Compile a function once per machine, to run without the GIL."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", _nrt=True)(function))
+    return _compile(function, cache=True, nogil=True, _nrt=True)
 
 
 def vector_kernel(function: Function) -> Function:
     """Compile like `kernel`, and let sums be reordered for SIMD. Tests for NaN still work."""
-    compiler = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    return cast(Function, compiler(function))
+    return _compile(function, cache=True, nogil=True, fastmath=_REORDERING)
 
 
 def inner_kernel(function: Function) -> Function:
@@ -26,14 +31,11 @@ def inner_kernel(function: Function) -> Function:
 
     It counts no references, which would cost more than the arithmetic in short loops.
     """
-    compiler = njit(
-        error_model="numpy",
-        fastmath={"reassoc", "contract"},
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
-    return cast(Function, compiler(function))
+    return _compile(function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    return cast(Function, njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
 
 
 class _CompilationNotice(event.Listener):

@@ -112,7 +112,7 @@ class CensoredLoss:
         target = Target.learn(self.target, horizon, sample.time[weight > 0])
         time, observed = restrict(sample.time, sample.event, horizon)
         z = target.of(time)
-        cap = weight_cap(self.cap, self.cap_share, np.count_nonzero(weight))
+        cap = weight_cap(self.cap, self.cap_share, int(np.count_nonzero(weight)))
         response = CensoredResponse(
             z[:, None], np.ones(len(z)), target=target, time=time, observed=observed, z=z, cap=cap
         )

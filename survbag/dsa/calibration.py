@@ -1,6 +1,7 @@
-"""Survival curves from a regression's predictions, under proportional hazards."""
+"""Survival curves from a regression's predictions."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,15 +10,18 @@ from survbag.censoring.doubly_robust import expected_targets
 from survbag.censoring.targets import Target
 from survbag.dsa.fitting import Byproducts
 from survbag.inputs.sample import Sample
-from survbag.survival.cox import CoxFit, fit_cox
+from survbag.survival.cox import fit_cox
 from survbag.survival.curves import Curve
-from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, PartialLikelihood
 
 LOG_RISKS = np.linspace(4, -4, 81)
 # A polynomial overshoots where the mean target levels off, so the link goes straight there.
 STRAIGHT_SHARE = 0.15
-# The precision with which the slope is drawn towards 1: as much as 20 events give a unit spread.
-TRUST = 20.0
+# Effects often fade, so each third of the deaths has a slope of its own.
+N_PERIODS = 3
+# Priors on the overall slope and on each period's, worth this many deaths at a unit spread.
+TRUST_IN_LINK = 20.0
+TRUST_IN_OVERALL = 8.0
 # Only enough to keep a slope finite when the scores order the deaths perfectly.
 PENALTY = 0.01
 
@@ -50,39 +54,69 @@ class Link:
 
 @dataclass(frozen=True)
 class ScoreCurves:
-    """A Cox model of one covariate: the linked prediction.
+    """Cox models of one covariate, the linked prediction: one for each period of follow-up.
 
-    It is fitted to out-of-fold predictions, so an overfitted polynomial gets flatter curves.
+    They are fitted to out-of-fold predictions, so an overfitted polynomial gets flatter curves.
     """
 
     link: Link
     origin: float
-    cox: CoxFit
+    slopes: np.ndarray
+    baselines: list[Curve]
 
     @classmethod
     def learn(cls, sample: Sample, byproducts: Byproducts, target: Target) -> Self:
-        """Fit the link, the slope and the baseline."""
-        weight = sample.weight * byproducts.validated
-        if not weight[sample.event].any():
+        """Fit the link, the slopes and the baselines."""
+        time, event, weight = sample.time, sample.event, sample.weight * byproducts.validated
+        if not weight[event].any():
             weight = sample.weight
-        outcome = sample.time, sample.event, weight
-        first_fit = fit_cox(byproducts.scores[:, None], *outcome, PENALTY)
-        link = Link.of(
-            first_fit.baseline, target, min(target.horizon, sample.time[weight > 0].max())
-        )
-
+        baseline = fit_cox(byproducts.scores[:, None], time, event, weight, PENALTY).baseline
+        link = Link.of(baseline, target, min(target.horizon, time[weight > 0].max()))
         mean, deviation = byproducts.fold.moments()
-        x = link.at(mean + deviation * byproducts.scores)[:, None]
-        origin = float(np.average(x[:, 0], weights=weight))
+        x = link.at(mean + deviation * byproducts.scores)
+        origin = float(np.average(x, weights=weight))
         x -= origin
-        sets = EfronSets.of(*outcome)
-        information = sets.weight @ sets.event * np.average(x[:, 0] ** 2, weights=weight)
-        slope = fit_cox(x, *outcome, PENALTY).coef
-        slope = np.maximum((information * slope + TRUST) / (information + TRUST), 0)
-        hazard = PartialLikelihood(sets, x[sets.order], slope).hazard
-        baseline = Curve(sets.times[::-1].copy(), hazard[::-1].cumsum(), start=0.0)
-        return cls(link, origin, CoxFit(slope, PENALTY, baseline))
+
+        overall, _ = _shrunk_fit(x, time, event, weight, 1.0, TRUST_IN_LINK)
+        shares = np.arange(1, N_PERIODS + 1) / N_PERIODS
+        ends = np.quantile(time, shares, weights=weight * event, method="inverted_cdf")
+        slopes, baselines = zip(
+            *(
+                _shrunk_fit(
+                    x,
+                    time,
+                    event & (time <= end),
+                    weight * (time > start),
+                    overall,
+                    TRUST_IN_OVERALL,
+                )
+                for start, end in pairwise([-np.inf, *np.unique(ends)])
+            ),
+            strict=True,
+        )
+        return cls(link, origin, np.array(slopes), list(baselines))
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""
-        return self.cox.survival(self.cox.coef[0] * (self.link.at(prediction) - self.origin), times)
+        log_risk = np.outer(self.link.at(prediction) - self.origin, self.slopes)
+        risk = np.exp(np.minimum(log_risk, LARGEST_LOG_RISK))
+        exponent = risk @ np.array([-baseline.at(times) for baseline in self.baselines])
+        return np.exp(exponent, out=exponent)
+
+
+def _shrunk_fit(
+    x: np.ndarray,
+    time: np.ndarray,
+    event: np.ndarray,
+    weight: np.ndarray,
+    guess: float,
+    trust: float,
+) -> tuple[float, Curve]:
+    """Fit a slope that is drawn towards `guess` and never negative, and its baseline."""
+    sets, X = EfronSets.of(time, event, weight), x[:, None]
+    variance = np.average((x - np.average(x, weights=weight)) ** 2, weights=weight)
+    information = sets.weight @ sets.event * variance
+    slope = fit_cox(X, time, event, weight, PENALTY).coef
+    slope = np.maximum((information * slope + trust * guess) / (information + trust), 0)
+    hazard = PartialLikelihood(sets, X[sets.order], slope).hazard
+    return float(slope[0]), Curve(sets.times[::-1].copy(), hazard[::-1].cumsum(), start=0.0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, kernel
+from survbag.compiled import inner_kernel, integer, kernel
 from survbag.dsa import terms
 from survbag.dsa.basis import Basis, add_scaled, dot, rotate
 
@@ -79,22 +79,22 @@ def link_neighbours(table: Candidates, term: np.ndarray, position: int) -> None:
     The intercept's neighbours are the main effects.
     """
     links, other = table.links[position], table.term
-    links[0] = 0
+    links[0], narrow, wide = 0, integer(0), integer(1)
     swaps = terms.order(term) >= table.maxorder
     if not swaps:
-        _link(table, links, term, 1)
+        _link(table, links, term, wide)
     for i in range(len(term)):
         if not terms.starts_column(term, i):
             continue
         if swaps:
             terms.divide(term, i, terms.power(term, term[i]), other)
-            _link(table, links, other, 1)
+            _link(table, links, other, wide)
         if swaps and terms.degree(term) < table.maxdegree:
             terms.multiply(term, term[i], other)
-            _link(table, links, other, 0)
+            _link(table, links, other, narrow)
         if terms.degree(term) > 1:
-            terms.divide(term, i, 1, other)
-            _link(table, links, other, 0)
+            terms.divide(term, i, integer(1), other)
+            _link(table, links, other, narrow)
 
 
 @inner_kernel
@@ -154,7 +154,7 @@ def follow_removal(table: Candidates, basis: Basis, position: int) -> None:
 @inner_kernel
 def update(table: Candidates, basis: Basis) -> None:
     """Compute the cross-products that are missing, and close families that no term uses."""
-    k, residual, queued = basis.size[0], len(basis.Q) - 1, np.int64(0)
+    k, residual, queued = basis.size[0], len(basis.Q) - 1, integer(0)
     for slot in range(len(table.known)):
         if table.users[slot] == 0:
             table.known[slot] = VACANT

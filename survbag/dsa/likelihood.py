@@ -85,14 +85,14 @@ def refit_moves(
 ) -> None:
     """Find the move of one kind with the lowest loss among those with the best scores."""
     scored, pooled, n_classes = model.scored, model.pooled, len(model.y)
-    pooled.count[0] = best.count[0] = 0
+    pooled.filled[0] = best.filled[0] = 0
     for c in range(1 if n_classes == 2 else 0, n_classes):
         if not _linearise(model, c, basis, table):
             continue
         score_moves(kind, basis, table, n_fixed, tolerance, scored)
-        for i in range(scored.count[0]):
+        for i in range(scored.filled[0]):
             offer(pooled, scored.loss[i], scored.dropped[i], scored.added[i], tolerance)
-    for i in range(pooled.count[0]):
+    for i in range(pooled.filled[0]):
         loss = fit(model, model.current, pooled.dropped[i], pooled.added[i])
         offer(best, loss, pooled.dropped[i], pooled.added[i], tolerance)
 

@@ -33,7 +33,7 @@ DOUBTFUL = 1e-5
 class Shortlist(NamedTuple):
     """The best moves seen, best first. A move drops a term, adds one, or both."""
 
-    count: np.ndarray  # (1,)
+    filled: np.ndarray  # (1,)
     loss: np.ndarray  # (length,)
     dropped: np.ndarray  # (length,) positions; 0 for none
     added: np.ndarray  # (length, width) terms; the intercept for none
@@ -60,11 +60,11 @@ def offer(best: Shortlist, loss: float, dropped: int, added: np.ndarray, toleran
     """Put a move in its place on the list. Within the tolerance, the earlier offer wins."""
     if not loss < _cutoff(best) - tolerance:
         return
-    for i in range(best.count[0]):
+    for i in range(best.filled[0]):
         if best.dropped[i] == dropped and terms.same(best.added[i], added):
             return
-    best.count[0] = min(best.count[0] + 1, len(best.loss))
-    i = best.count[0] - 1
+    best.filled[0] = min(best.filled[0] + 1, len(best.loss))
+    i = best.filled[0] - 1
     while i > 0 and loss < best.loss[i - 1] - tolerance:
         best.loss[i], best.dropped[i] = best.loss[i - 1], best.dropped[i - 1]
         terms.copy(best.added[i - 1], best.added[i])
@@ -75,7 +75,7 @@ def offer(best: Shortlist, loss: float, dropped: int, added: np.ndarray, toleran
 
 @inner_kernel
 def _cutoff(best: Shortlist) -> float:
-    return best.loss[-1] if best.count[0] == len(best.loss) else np.inf
+    return best.loss[-1] if best.filled[0] == len(best.loss) else np.inf
 
 
 @inner_kernel
@@ -83,7 +83,7 @@ def score_moves(
     kind: int, basis: Basis, table: Candidates, n_fixed: int, tolerance: float, best: Shortlist
 ) -> None:
     """List the moves of one kind with the lowest RSS. The first `n_fixed` terms must stay."""
-    best.count[0] = 0
+    best.filled[0] = 0
     current = rss(basis)
     for owner in range(0 if kind == ADD else n_fixed, basis.size[0]):
         dropped = 0 if kind == ADD else owner

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, kernel
+from survbag.compiled import inner_kernel, integer, kernel
 from survbag.dsa import terms
 from survbag.dsa.basis import Basis, back_substitute, dot, new_basis, restart, rss
 from survbag.dsa.candidates import Candidates, new_candidates, update
@@ -86,7 +86,7 @@ def search(
         np.zeros((n_sizes, n_outputs, capacity)),
         np.zeros(n_sizes),
     )
-    best, coef = new_shortlist(basis, np.int64(1)), np.empty((n_outputs, capacity))
+    best, coef = new_shortlist(basis, integer(1)), np.empty((n_outputs, capacity))
     restart(basis, y[0])
     intercept = best.added[0]
     for i in range(width):
@@ -122,12 +122,12 @@ def _walk(
 
     Give the largest size reached.
     """
-    n_fixed, size, largest = basis.size[0], np.int64(0), -1
+    n_fixed, size, largest = basis.size[0], integer(0), -1
     current = basis
     if model is None:
         loss = rss(basis)
     else:
-        loss, current = fit(model, basis, np.int64(0), basis.terms[0]), model.current
+        loss, current = fit(model, basis, integer(0), basis.terms[0]), model.current
         accept(model, coef)
     while True:
         if model is None:
@@ -149,7 +149,7 @@ def _walk(
                 score_moves(kind, basis, table, n_fixed, tolerance, best)
             else:
                 refit_moves(kind, model, basis, table, n_fixed, tolerance, best)
-            if best.count[0] and best.loss[0] < to_beat:
+            if best.filled[0] and best.loss[0] < to_beat:
                 break
         else:
             return largest

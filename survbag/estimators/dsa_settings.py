@@ -96,7 +96,7 @@ def _screening(
     """Give the method, the candidates, how many to try, and the random subsets' pool."""
     method, cutoffs = settings["screening"], settings["n_screened"]
     candidates = np.setdiff1d(np.arange(len(sample.design.columns)), forced_columns)
-    n_rows = np.count_nonzero(sample.weight)
+    n_rows = int(np.count_nonzero(sample.weight))
     if not (method is None or isinstance(method, str)):
         ranks = read_ranks(method, sample.design)[candidates]
         order = np.argsort(ranks, kind="stable")[: np.isfinite(ranks).sum()]
