@@ -1,20 +1,22 @@
 """Efron's, Rubin's and the proper Bayesian bootstrap, as weights on rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from survbag.inputs.arguments import check_choice
-
-if TYPE_CHECKING:
-    from survbag.inputs.sample import Sample
+from survbag.inputs.arguments import check_choice, check_integer, check_number
+from survbag.inputs.sample import Sample
+from survbag.resampling.priors import FittedPrior, fit_prior, is_default, row_unit
 
 KINDS = ("efron", "rubin", "proper", None)
 ROWS_PER_BATCH = 4096
+SYNTHETIC_VALUES_PER_BATCH = 1_000_000
+MOST_SYNTHETIC_VALUES = 200_000_000
+# prior_weight="auto" counts the prior as so many events, up to a greatest weight. That is lower
+# for a user's prior, which the data have not shaped.
+PRIOR_EVENTS, HEAVIEST_DEFAULT_PRIOR, HEAVIEST_OTHER_PRIOR = 300, 0.75, 0.25
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,9 @@ class Synthetic:
     event: np.ndarray
     weights: np.ndarray
 
-    def take(self, rows: slice) -> Synthetic:
+    def take(self, rows: slice) -> Self:
         """Select rows."""
-        return Synthetic(self.values[rows], self.time[rows], self.event[rows], self.weights[rows])
+        return type(self)(self.values[rows], self.time[rows], self.event[rows], self.weights[rows])
 
 
 @dataclass(frozen=True)
@@ -88,17 +90,28 @@ class Bootstrap:
         The subject of each row, in ``range(n_subjects)``.
     n_subjects : int
         Subjects with no weight are not counted, and never drawn.
+    batch_size : int
+        The most resamples in a batch.
+    prior : FittedPrior, optional
+    prior_weight : float
+        The chance that a draw comes from the prior.
+    resample_size : int
+        The number of draws in a proper resample.
     """
 
     kind: str | None
     weight: np.ndarray
     subject: np.ndarray
     n_subjects: int
+    batch_size: int
+    prior: FittedPrior | None = None
+    prior_weight: float = 0.0
+    resample_size: int = 0
 
     def batches(self, n_estimators: int, seed: np.random.SeedSequence) -> list[Batch]:
         """Divide the resamples into even batches, whatever the number of workers."""
         total = 1 if self.kind is None else n_estimators
-        n_batches = -(-total // max(1, ROWS_PER_BATCH // len(self.weight)))
+        n_batches = -(-total // self.batch_size)
         # Unlike seed.spawn, this leaves the seed as it was.
         return [
             Batch(
@@ -111,6 +124,8 @@ class Bootstrap:
     def draw(self, batch: Batch) -> Resamples:
         """Draw a batch. Each resample's weights total about the sample's."""
         rng = np.random.default_rng(batch.seed)
+        if self.kind == "proper":
+            return self._proper(batch.count, rng)
         shape = (batch.count, self.n_subjects)
         if self.kind == "efron":
             mass = self._counts(np.full(batch.count, self.n_subjects), rng)
@@ -119,8 +134,28 @@ class Bootstrap:
             mass /= mass.mean(axis=1, keepdims=True)
         else:
             mass = np.ones(shape)
-        weights = mass.take(self.subject, axis=1) * self.weight
-        return Resamples(weights, None, np.zeros(batch.count + 1, dtype=np.int64))
+        return Resamples(self._on_rows(mass), None, np.zeros(batch.count + 1, dtype=np.int64))
+
+    def _proper(self, count: int, rng: np.random.Generator) -> Resamples:
+        """Draw rows from the posterior mean, and Dirichlet weights on them as scaled gammas."""
+        concentration = self.n_subjects / (1 - self.prior_weight) / self.resample_size
+        n_synthetic = rng.binomial(self.resample_size, self.prior_weight, count)
+        # A subject drawn several times has the sum of its gammas, which is again a gamma.
+        mass = rng.standard_gamma(
+            concentration * self._counts(self.resample_size - n_synthetic, rng)
+        )
+        owner = np.repeat(np.arange(count), n_synthetic)
+        extra = rng.standard_gamma(concentration, len(owner))
+        scale = self.n_subjects / (mass.sum(axis=1) + np.bincount(owner, extra, count))
+        synthetic = None
+        if self.prior is not None and len(owner):
+            weights = extra * scale[owner] * (self.weight.sum() / self.n_subjects)
+            synthetic = Synthetic(*self.prior.draw(len(owner), rng), weights)
+        starts = np.append(0, n_synthetic.cumsum())
+        return Resamples(self._on_rows(mass * scale[:, None]), synthetic, starts)
+
+    def _on_rows(self, mass: np.ndarray) -> np.ndarray:
+        return mass.take(self.subject, axis=1) * self.weight
 
     def _counts(self, n_draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Count how often each subject comes up in each resample's draws with replacement."""
@@ -138,12 +173,44 @@ def make_bootstrap(
     prior_weight: float | str = "auto",
     resample_size: int | None = None,
 ) -> Bootstrap:
-    """Prepare to resample `sample`, by subject if it has groups."""
+    """Prepare to resample `sample`, by subject if it has groups.
+
+    The prior, its weight and the resample's size concern the proper bootstrap alone. The prior
+    learns from `sample`, which must therefore hold training rows only.
+    """
     check_choice("bootstrap", kind, KINDS)
-    if kind == "proper":
-        raise NotImplementedError("The proper bootstrap needs a prior.")
     present = sample.weight > 0
     labels = np.flatnonzero(present) if sample.groups is None else sample.groups[present]
     subject = np.zeros(len(present), dtype=np.int64)
     subject[present] = np.unique_inverse(labels)[1]
-    return Bootstrap(kind, sample.weight, subject, int(subject.max()) + 1)
+    n_subjects, batch_size = int(subject.max()) + 1, max(1, ROWS_PER_BATCH // len(sample))
+    bootstrap = Bootstrap(kind, sample.weight, subject, n_subjects, batch_size)
+    if kind != "proper":
+        return bootstrap
+
+    weight = _read_prior_weight(prior_weight, prior, sample)
+    size = n_subjects
+    if resample_size is not None:
+        size = check_integer("resample_size", resample_size, low=1, high=10_000_000)
+    n_values = size * max(1, weight * sample.values.shape[1])
+    if n_values > MOST_SYNTHETIC_VALUES:
+        raise ValueError(
+            f"A resample would hold {n_values:,.0f} synthetic values, over the limit of "
+            f"{MOST_SYNTHETIC_VALUES:,}. Lower resample_size or prior_weight."
+        )
+    return replace(
+        bootstrap,
+        batch_size=min(batch_size, max(1, int(SYNTHETIC_VALUES_PER_BATCH / n_values))),
+        prior=fit_prior(prior, sample) if weight else None,
+        prior_weight=weight,
+        resample_size=size,
+    )
+
+
+def _read_prior_weight(prior_weight: float | str, prior: Any, sample: Sample) -> float:
+    if not isinstance(prior_weight, str):
+        return check_number("prior_weight", prior_weight, low=0, high=0.99)
+    check_choice("prior_weight, if not a number,", prior_weight, ("auto",))
+    n_events = float(sample.weight @ sample.event) / row_unit(sample.weight)
+    heaviest = HEAVIEST_DEFAULT_PRIOR if is_default(prior) else HEAVIEST_OTHER_PRIOR
+    return min(heaviest, PRIOR_EVENTS / (PRIOR_EVENTS + n_events))

@@ -1,0 +1,285 @@
+"""Growing a batch of weighted survival trees.
+
+Rows enter in order of time and partitions are stable, so every node finds its rows in order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survbag.compiled import inner_kernel, kernel
+from survbag.trees.binning import MISSING
+from survbag.trees.splitting import (
+    EXPECTED,
+    RESIDUAL,
+    WEIGHT,
+    Scratch,
+    best_cut,
+    clear_bins,
+    order_levels,
+    sum_by_bin,
+)
+
+LEAF = -1  # in place of a column
+LEAST_GAIN = 1e-9
+
+
+class Rows(NamedTuple):
+    """Binned rows. `step` is the place of each row's time in the forest's times."""
+
+    codes: np.ndarray
+    step: np.ndarray
+    event: np.ndarray
+
+
+class Rules(NamedTuple):
+    """How to split: `n_tried` random columns at a node, and the last if it `has_score`."""
+
+    cuts: np.ndarray
+    n_levels: np.ndarray
+    n_tried: int
+    has_score: bool
+    least_weight: float
+    risk_of_jump: np.ndarray  # by step: what a unit of hazard adds to a leaf's risk score
+
+
+class Nodes(NamedTuple):
+    """The arrays that describe trees: see `survbag.trees.forest.Forest`."""
+
+    column: np.ndarray
+    value: np.ndarray
+    left_levels: np.ndarray
+    missing_left: np.ndarray
+    child: np.ndarray
+    n_jumps: np.ndarray
+    jump_step: np.ndarray
+    jump_size: np.ndarray
+
+
+@kernel
+def line_up(
+    step: np.ndarray,
+    n_steps: int,
+    observed: np.ndarray,
+    synthetic: np.ndarray,
+    synthetic_starts: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+) -> None:
+    """List each tree's `rows` of positive weight in order of time, by a counting sort.
+
+    `observed` holds each tree's weights on the first rows of the table, and `synthetic` the
+    weights of the other rows, each of which belongs to one tree.
+    """
+    n_trees, n_observed = observed.shape
+    place = np.empty(n_steps + 2, np.int64)
+    for tree in range(n_trees):
+        first, last = synthetic_starts[tree], synthetic_starts[tree + 1]
+        for k in range(len(place)):
+            place[k] = 0
+        for row in range(n_observed):
+            place[step[row] + 1] += observed[tree, row] > 0
+        for extra in range(first, last):
+            place[step[n_observed + extra] + 1] += synthetic[extra] > 0
+        place[0] = starts[tree]
+        for k in range(1, len(place)):
+            place[k] += place[k - 1]
+        starts[tree + 1] = place[-1]
+        for k in range(n_observed + last - first):
+            row = k if k < n_observed else k + first
+            weight = observed[tree, row] if k < n_observed else synthetic[row - n_observed]
+            if weight > 0:
+                rows[place[step[row]]], weights[place[step[row]]] = row, weight
+                place[step[row]] += 1
+
+
+@kernel
+def grow_trees(
+    table: Rows,
+    rules: Rules,
+    all_rows: np.ndarray,
+    all_weights: np.ndarray,
+    starts: np.ndarray,
+    seeds: np.ndarray,
+    nodes: Nodes,
+    sizes: np.ndarray,
+    gains: np.ndarray,
+    scratch: Scratch,
+) -> int:
+    """Grow tree k on ``all_rows[starts[k]:starts[k + 1]]``; return the number of jumps stored.
+
+    Fills `nodes`, each tree's number of nodes in `sizes`, and its `gains` by column.
+    """
+    pending, jumps = scratch.pending, scratch.jumps
+    root = n_stored = 0
+    for tree in range(len(seeds)):
+        pending[0, 0], pending[0, 1], pending[0, 2] = root, starts[tree], starts[tree + 1]
+        n_pending = size = 1
+        # One tree in four does without the prior's score, and so errs differently from the rest.
+        use_score = rules.has_score and seeds[tree] % 4 != 0
+        while n_pending:
+            n_pending -= 1
+            node, start, stop = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2]
+            rows, weights = all_rows[start:stop], all_weights[start:stop]
+            weight = _nelson_aalen(table, rows, weights, jumps)
+            column, gain = LEAF, 0.0
+            if weight >= 2 * rules.least_weight:
+                expected = _residuals(table, rows, weights, jumps, scratch.by_row)
+                seeds[tree] = _shuffle(scratch.columns, rules, seeds[tree])
+                column, gain = _split(
+                    table, rules, rows, weight, expected, use_score, scratch, nodes, node
+                )
+            nodes.column[node] = column
+            if column == LEAF:
+                n_stored = _store_leaf(table, rules, rows, jumps, nodes, node, n_stored)
+                continue
+            gains[tree, column] += gain
+            middle = start + _partition(table, column, rows, weights, scratch)
+            left = root + size
+            nodes.child[node] = left - node
+            size += 2
+            for child, first, last in ((left + 1, middle, stop), (left, start, middle)):
+                pending[n_pending, 0], pending[n_pending, 1] = child, first
+                pending[n_pending, 2] = last
+                n_pending += 1
+        sizes[tree] = size
+        root += size
+    return n_stored
+
+
+@inner_kernel
+def _nelson_aalen(table: Rows, rows: np.ndarray, weights: np.ndarray, jumps: np.ndarray) -> float:
+    """Put each time's jump in hazard at its first row; return the total weight."""
+    at_risk = deaths = 0.0
+    later = -1
+    # Summing from the last row keeps small risk sets exact.
+    for position in range(len(rows) - 1, -1, -1):
+        step = table.step[rows[position]]
+        if step == later:
+            jumps[position + 1] = 0.0
+        else:
+            deaths = 0.0
+        at_risk += weights[position]
+        deaths += weights[position] * table.event[rows[position]]
+        jumps[position] = deaths / at_risk
+        later = step
+    return at_risk
+
+
+@inner_kernel
+def _residuals(
+    table: Rows, rows: np.ndarray, weights: np.ndarray, jumps: np.ndarray, by_row: np.ndarray
+) -> float:
+    """Fill each row's weight, expected events and martingale residual; total the expected."""
+    hazard = total = 0.0
+    for position in range(len(rows)):
+        hazard += jumps[position]
+        weight = weights[position]
+        by_row[position, WEIGHT] = weight
+        by_row[position, EXPECTED] = weight * hazard
+        by_row[position, RESIDUAL] = weight * (table.event[rows[position]] - hazard)
+        total += weight * hazard
+    return total
+
+
+@inner_kernel
+def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> int:
+    """Bring a random choice of columns to the front; return the generator's next state."""
+    n_free = len(columns) - rules.has_score
+    for place in range(rules.n_tried if rules.n_tried < n_free else 0):
+        state = state * 6364136223846793005 + 1442695040888963407  # Knuth's, modulo 2**64
+        other = place + ((((state >> 33) & 0x7FFFFFFF) * (n_free - place)) >> 31)
+        columns[place], columns[other] = columns[other], columns[place]
+    return state
+
+
+@inner_kernel
+def _split(
+    table: Rows,
+    rules: Rules,
+    rows: np.ndarray,
+    weight: float,
+    expected: float,
+    use_score: bool,
+    scratch: Scratch,
+    nodes: Nodes,
+    node: int,
+) -> tuple[int, float]:
+    """Write the best split into `nodes` and, by bin, `goes_left`; return its column and gain."""
+    if expected == 0:
+        return LEAF, 0.0
+    best_column, best_gain = LEAF, LEAST_GAIN * expected
+    by_bin, goes_left = scratch.by_bin, scratch.goes_left
+    for attempt in range(-1 if use_score else 0, rules.n_tried):
+        column = scratch.columns[attempt]
+        met = scratch.bins[: sum_by_bin(table.codes, column, rows, scratch)]
+        if rules.n_levels[column]:
+            order_levels(by_bin, met)
+        gain, n_left, missing_left = best_cut(
+            by_bin, met, weight, expected, rules.least_weight, best_gain
+        )
+        clear_bins(by_bin, met)
+        if n_left:
+            best_column, best_gain = column, gain
+            nodes.missing_left[node] = goes_left[MISSING] = missing_left
+            for position in range(len(met)):
+                goes_left[met[position]] = position < n_left
+            if rules.n_levels[column]:
+                _store_levels(met, goes_left, nodes.left_levels[node])
+            elif n_left == len(met):
+                nodes.value[node] = np.inf
+            else:
+                low, high = rules.cuts[column, met[n_left - 1]], rules.cuts[column, met[n_left] - 1]
+                nodes.value[node] = low + (high / 2 - low / 2)
+    return best_column, best_gain
+
+
+@inner_kernel
+def _store_levels(levels: np.ndarray, goes_left: np.ndarray, bits: np.ndarray) -> None:
+    """Set a bit for each level that goes left. Levels not in the node go with missing values."""
+    for byte in range(len(bits)):
+        bits[byte] = 255 * goes_left[MISSING]
+    for position in range(len(levels)):
+        level = levels[position]
+        bits[level >> 3] ^= (goes_left[level] != goes_left[MISSING]) << (level & 7)
+
+
+@inner_kernel
+def _partition(
+    table: Rows, column: int, rows: np.ndarray, weights: np.ndarray, scratch: Scratch
+) -> int:
+    """Move the left child's rows to the front, keeping the order of both; count them."""
+    right_rows, right_weights = scratch.right_rows, scratch.right_weights
+    n_left = 0
+    for position in range(len(rows)):
+        row, weight = rows[position], weights[position]
+        # Writing to both sides costs less than a branch.
+        rows[n_left], weights[n_left] = row, weight
+        right_rows[position - n_left], right_weights[position - n_left] = row, weight
+        n_left += scratch.goes_left[table.codes[row, column]]
+    for position in range(len(rows) - n_left):
+        rows[n_left + position] = right_rows[position]
+        weights[n_left + position] = right_weights[position]
+    return n_left
+
+
+@inner_kernel
+def _store_leaf(
+    table: Rows,
+    rules: Rules,
+    rows: np.ndarray,
+    jumps: np.ndarray,
+    nodes: Nodes,
+    node: int,
+    first: int,
+) -> int:
+    """Append the leaf's jumps in hazard at `first`; return where they end."""
+    end, risk = first, 0.0
+    for position in range(len(rows)):
+        step = table.step[rows[position]]
+        nodes.jump_step[end], nodes.jump_size[end] = step, jumps[position]
+        end += jumps[position] > 0
+        risk += jumps[position] * rules.risk_of_jump[step]
+    nodes.value[node], nodes.child[node], nodes.n_jumps[node] = risk, first, end - first
+    return end

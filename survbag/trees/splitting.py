@@ -1,0 +1,138 @@
+"""The log-rank split of one node.
+
+Under the node's Nelson-Aalen estimate each row has an expected number of events. A child's
+log-rank score U is its events less its expected events, and the Poisson approximation to the
+variance of U is ``E_left * E_right / E``. All are sums over rows, so a cut costs O(1).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from survbag.compiled import inner_kernel
+from survbag.trees.binning import MISSING
+
+# The columns of the arrays of sums, by row and by bin.
+WEIGHT, EXPECTED, RESIDUAL = 0, 1, 2
+# Gains within this ratio are tied, and the first is kept, so that rounding decides nothing.
+BETTER = 1 + 1e-9
+
+
+class Scratch(NamedTuple):
+    """Working arrays, which all the nodes of a batch share."""
+
+    by_row: np.ndarray
+    by_bin: np.ndarray
+    seen: np.ndarray  # one bit a bin, so that a small node skips the empty bins
+    bins: np.ndarray
+    goes_left: np.ndarray
+    columns: np.ndarray
+    jumps: np.ndarray
+    right_rows: np.ndarray
+    right_weights: np.ndarray
+    pending: np.ndarray
+
+
+def make_scratch(n_rows: int, n_columns: int) -> Scratch:
+    """Make room for trees of up to `n_rows` rows."""
+    n_bins = MISSING + 1
+    return Scratch(
+        by_row=np.empty((n_rows, 3)),
+        by_bin=np.zeros((n_bins, 3)),
+        seen=np.zeros(n_bins // 64, np.int64),
+        bins=np.empty(n_bins, np.uint8),
+        goes_left=np.empty(n_bins, np.uint8),
+        columns=np.arange(n_columns),
+        jumps=np.empty(n_rows),
+        right_rows=np.empty(n_rows, np.uint32),
+        right_weights=np.empty(n_rows),
+        pending=np.empty((n_rows + 1, 3), np.int64),
+    )
+
+
+@inner_kernel
+def sum_by_bin(codes: np.ndarray, column: int, rows: np.ndarray, scratch: Scratch) -> int:
+    """Add the rows into the empty `scratch.by_bin`; list and count the bins met, missing aside."""
+    by_row, by_bin, seen = scratch.by_row, scratch.by_bin, scratch.seen
+    for position in range(len(rows)):
+        code = codes[rows[position], np.uint32(column)]
+        by_bin[code, WEIGHT] += by_row[position, WEIGHT]
+        by_bin[code, EXPECTED] += by_row[position, EXPECTED]
+        by_bin[code, RESIDUAL] += by_row[position, RESIDUAL]
+        seen[code >> 6] |= 1 << (code & 63)
+    count = 0
+    for word in range(len(seen)):
+        bits, seen[word] = seen[word], 0
+        while bits:
+            scratch.bins[count] = 64 * word + trailing_zeros(bits)
+            count += 1
+            bits &= bits - 1
+    return count - (by_bin[MISSING, WEIGHT] > 0)
+
+
+@inner_kernel
+def order_levels(by_bin: np.ndarray, levels: np.ndarray) -> None:
+    """Order a factor's levels by observed over expected events: the best subset is a run."""
+    for done in range(1, len(levels)):
+        level, place = levels[done], done
+        while place and _excess(by_bin, levels[place - 1]) > _excess(by_bin, level):
+            levels[place] = levels[place - 1]
+            place -= 1
+        levels[place] = level
+
+
+@inner_kernel
+def _excess(by_bin: np.ndarray, level: int) -> float:
+    return by_bin[level, RESIDUAL] / (by_bin[level, EXPECTED] + 1e-300)
+
+
+@inner_kernel
+def best_cut(
+    by_bin: np.ndarray,
+    bins: np.ndarray,
+    weight: float,
+    expected: float,
+    least_weight: float,
+    to_beat: float,
+) -> tuple[float, int, bool]:
+    """Find the cut with the largest chi-squared, if it beats `to_beat`.
+
+    Returns
+    -------
+    gain : float
+    n_left : int
+        How many of `bins` go left; 0 if no cut wins.
+    missing_left : bool
+        The better side for missing values, or the heavier side if the node has none.
+    """
+    best, n_left, missing_left = to_beat / expected, 0, False
+    any_missing = by_bin[MISSING, WEIGHT] > 0
+    least_variance = 1e-10 * expected * expected
+    for side in range(1 + any_missing):
+        left_weight = side * by_bin[MISSING, WEIGHT]
+        left_expected = side * by_bin[MISSING, EXPECTED]
+        score = side * by_bin[MISSING, RESIDUAL]
+        for position in range(len(bins)):
+            left_weight += by_bin[bins[position], WEIGHT]
+            left_expected += by_bin[bins[position], EXPECTED]
+            score += by_bin[bins[position], RESIDUAL]
+            if left_weight < least_weight:
+                continue
+            if weight - left_weight < least_weight:
+                break
+            variance = left_expected * (expected - left_expected)
+            if score * score > best * BETTER * variance and variance > least_variance:
+                best, n_left = score * score / variance, position + 1
+                missing_left = side == 1 if any_missing else 2 * left_weight >= weight
+    return best * expected, n_left, missing_left
+
+
+@inner_kernel
+def clear_bins(by_bin: np.ndarray, bins: np.ndarray) -> None:
+    """Empty `by_bin` for the next column."""
+    for field in range(3):
+        by_bin[MISSING, field] = 0.0
+    for position in range(len(bins)):
+        for field in range(3):
+            by_bin[bins[position], field] = 0.0
