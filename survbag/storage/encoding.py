@@ -104,14 +104,14 @@ class Encoder:
 
 def _setting(value: Any) -> Any:
     """Keep a constructor's argument unless it may hold code or patients' rows."""
-    if isinstance(value, CensoringModel):
-        return value.for_storage()
-    return value if _is_setting(value) else NotSaved(type(value).__name__)
+    if not _is_setting(value):
+        return NotSaved(type(value).__name__)
+    return value.for_storage() if isinstance(value, CensoringModel) else value
 
 
 def _is_setting(value: Any) -> bool:
     kind = type(value)
-    if value is None or kind in (bool, int, float, str) or isinstance(value, np.number | np.bool):
+    if value is None or kind in (bool, int, float, str) or isinstance(value, np.generic):
         return True
     if kind in (list, tuple):
         return all(map(_is_setting, value))
@@ -173,7 +173,8 @@ class Decoder:
             raise ValueError(f"its {name} is not an estimator's state")
         model = kind(**self._named(arguments))
         vars(model).update(self._named(state))
-        return model
+        # Even R code that was edited into a file must not be there to run at the next fit.
+        return _setting(model)
 
     def _record(self, name: str, fields: dict[str, Any]) -> Any:
         kind = known_class(name)
