@@ -1,11 +1,10 @@
 """Does Cox's automatic penalty predict as well as a cross-validated one?"""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import survbag as sb
+from benchmarks.pages import write_page
 from survbag.estimators.cox import ridge_scaling
 from survbag.inputs.sample import read_survival
 from survbag.resampling.folds import make_splits
@@ -82,17 +81,17 @@ def main():
     ]:
         results = pd.DataFrame(row for name in names for row in measure(name, n_train))
         means = results.groupby(["rule", "data"]).mean()
+        sets = f"{len(names)} {'wide' if names is WIDE else 'clinical'}"
         for column in means:
             auto, cv = means.loc["auto", column], means.loc["cv", column]
             rows.append(
-                f"| {label} | {len(names)} {'wide' if names is WIDE else 'clinical'} | {column} | {auto.mean():.4f} | {cv.mean():.4f} "
+                f"| {label} | {sets} | {column} | {auto.mean():.4f} | {cv.mean():.4f} "
                 f"| {(auto - cv).mean():+.4f} ({(auto - cv).sem():.4f}) |"
             )
     page = PAGE.format(
         n_splits=N_SPLITS, rows="\n".join(rows), clinical=", ".join(CLINICAL), wide=", ".join(WIDE)
     )
-    (Path(__file__).parents[1] / "docs/results/cox_penalty.md").write_text(page)
-    print(page)
+    write_page("cox_penalty", page)
 
 
 if __name__ == "__main__":

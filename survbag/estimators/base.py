@@ -69,8 +69,9 @@ class Estimator(Saveable, BaseEstimator, ABC):
 
     def _remember(self, sample: Sample) -> None:
         design = self.design_ = sample.design
-        self.n_features_in_ = len(design.features)
-        self.feature_names_in_ = np.array(design.features, dtype=object)
+        self.n_features_in_ = len(design.inputs)
+        if design.named:
+            self.feature_names_in_ = np.array(design.inputs, dtype=object)
         self.time_unit_ = sample.time_unit
         facts: dict[str, object] = {"Rows": len(sample)}
         if sample.y.dtype.names:

@@ -1,34 +1,49 @@
 """The closed set of classes that a file can hold."""
 
-import dataclasses
-import pkgutil
-from functools import cache
 from importlib import import_module
 
-from sklearn.base import BaseEstimator
-
-import survbag
-
-
-@cache
-def _classes() -> dict[str, type]:
-    found = {}
-    for module in pkgutil.walk_packages(survbag.__path__, "survbag."):
-        for name, value in vars(import_module(module.name)).items():
-            ours = isinstance(value, type) and value.__module__ == module.name
-            if ours and (dataclasses.is_dataclass(value) or issubclass(value, BaseEstimator)):
-                found[name] = value
-    del found["Sample"]
-    return found
+# Files hold the names alone, so a class can move. List only classes that hold no patients' rows
+# and whose methods run nothing that their fields name.
+_HOMES = {
+    "Cox": "estimators.cox",
+    "KaplanMeier": "estimators.kaplan_meier",
+    "SurvivalStack": "estimators.stack",
+    "SurvivalDSA": "estimators.survival_dsa",
+    "DSARegressor": "estimators.uncensored_dsa",
+    "DSAClassifier": "estimators.uncensored_dsa",
+    "BaggedSurvivalTrees": "estimators.trees",
+    "NotSaved": "storage.encoding",
+    "DSAFit": "dsa.fitting",
+    "Polynomial": "dsa.polynomial",
+    "Columns": "dsa.columns",
+    "Effect": "dsa.importance",
+    "Effects": "dsa.importance",
+    "Link": "dsa.calibration",
+    "ScoreCurves": "dsa.calibration",
+    "Forest": "trees.forest",
+    "KaplanMeierCensoring": "censoring.kaplan_meier",
+    "CoxCensoring": "censoring.cox",
+    "HareCensoring": "censoring.hare",
+    "CustomCensoring": "censoring.custom",
+    "CensoringDiagnostics": "censoring.diagnostics",
+    "Target": "censoring.targets",
+    "Prior": "resampling.priors",
+    "RiskScore": "resampling.risk_score",
+    "CoxFit": "survival.cox",
+    "Curve": "survival.curves",
+    "Design": "inputs.design",
+    "Atoms": "inputs.atoms",
+    "Scaling": "inputs.scaling",
+}
 
 
 def is_known(kind: type) -> bool:
     """Tell whether a file can hold instances of exactly this class."""
-    return _classes().get(kind.__name__) is kind
+    return kind.__name__ in _HOMES and known_class(kind.__name__) is kind
 
 
 def known_class(name: str) -> type:
     """Find the class that a file's name for it stands for."""
-    if name not in _classes():
+    if name not in _HOMES:
         raise ValueError(f"it names the unknown class {name!r}")
-    return _classes()[name]
+    return getattr(import_module(f"survbag.{_HOMES[name]}"), name)

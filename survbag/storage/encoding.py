@@ -8,7 +8,7 @@ import dataclasses
 import math
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -82,7 +82,7 @@ class Encoder:
         if not _DTYPES.fullmatch(array.dtype.str):
             raise TypeError(f"The model holds an array of {array.dtype}, which cannot be saved.")
         # The order of sums in BLAS, and so the last digit of a prediction, follows the layout.
-        order = "F" if np.isfortran(array) else "C"
+        order: Literal["C", "F"] = "F" if np.isfortran(array) else "C"
         name = f"arrays/{len(self.arrays)}"
         self.arrays[name] = array.tobytes(order)
         return {"array": [name, array.dtype.str, array.shape, order]}
@@ -119,7 +119,9 @@ def _is_setting(value: Any) -> bool:
         return all(map(_is_setting, value.items()))
     if isinstance(value, BaseEstimator):
         return is_known(kind)
-    return is_known(kind) and all(map(_is_setting, vars(value).values()))
+    # A prior's cohort is patients' rows, even if it comes as lists of numbers.
+    has_cohort = getattr(value, "cohort", None) is not None
+    return is_known(kind) and not has_cohort and all(map(_is_setting, vars(value).values()))
 
 
 class Decoder:
