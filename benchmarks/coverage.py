@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.pipeline import make_pipeline
 
 import survbag as sb
 
-N_DATA_SETS = 300
-N_TREES = 25
+N_DATA_SETS = 200
 N_COLUMNS = 8
 N_FOLDS = 5
 HORIZON = 1.0
@@ -30,8 +31,9 @@ PAGE = """# Coverage of the intervals of `compare`
 Each scenario is simulated {n_data_sets} times, with {n_columns} normal columns, exponential times
 whose log hazard is signal x (x0 - x1 / 2 + x0 x2 / 2), and exponential censoring with mean 2. A
 weak signal is 0.4, and a strong one 1. Cross-validation has {n_folds} folds and 3 repeats unless
-stated, and the horizon is {horizon:g}. The models are `Cox()` (ridge), `Cox(0)` (plain) and
-`BaggedSurvivalTrees(n_estimators={n_trees})`. A row such as "trees - ridge" is a paired difference.
+stated, and the horizon is {horizon:g}. The models are `Cox()` (ridge), `Cox(0)` (plain), and, as an
+unstable procedure, `Cox(0)` on the two columns most associated with the outcome (selected). A row
+such as "plain - ridge" is a paired difference.
 
     python -m benchmarks.coverage
 
@@ -140,9 +142,14 @@ def tabulate(results, truth):
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def association(X, y):
+    """Score each column by its covariance with an exponential model's residuals."""
+    return np.abs((y["event"] - y["time"] * y["event"].sum() / y["time"].sum()) @ X)
+
+
 def main():
-    trees = sb.BaggedSurvivalTrees(n_estimators=N_TREES)
-    models = {"ridge": sb.Cox(), "plain": sb.Cox(0), "trees": trees}
+    selected = make_pipeline(SelectKBest(association, k=2), sb.Cox(0))
+    models = {"ridge": sb.Cox(), "plain": sb.Cox(0), "selected": selected}
     results = {
         name: study(models, scenario, N_DATA_SETS, seed)
         for seed, (name, scenario) in enumerate(SCENARIOS.items(), start=1)
@@ -151,7 +158,6 @@ def main():
         n_data_sets=N_DATA_SETS,
         n_columns=N_COLUMNS,
         n_folds=N_FOLDS,
-        n_trees=N_TREES,
         horizon=HORIZON,
         error=100 * np.sqrt(0.95 * 0.05 / N_DATA_SETS),
         procedure=tabulate(results, "procedure"),
