@@ -11,6 +11,7 @@ sample_weight : array of shape (n_rows,), optional
     Case weights of the scored rows. Whole numbers act as repeated rows.
 
 A score that the rows do not define, such as a concordance without a comparable pair, is NaN.
+Data with no events at all are an error.
 """
 
 from typing import Any
@@ -46,6 +47,8 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
     """
     time, event = read_outcome(y)
     weight = read_weights("sample_weight", sample_weight, len(time))
+    if not weight[event].any():
+        raise ValueError("There are no events in y. Check how the status is coded.")
     return harrell(time, event, read_risk(risk, len(time))[:, 0], weight)
 
 

@@ -9,7 +9,9 @@ from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.inputs.arguments import read_weights
 from survbag.inputs.outcome import Surv, read_outcome
+from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import read_survival
+from survbag.inputs.table import read_table
 from survbag.validation.scorer import Scorer, check_followed
 
 ROUNDING = 1e-9
@@ -68,16 +70,15 @@ def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.
             "This censoring model needs covariates: pass covariates=X, and, to learn it from "
             "other rows, train=(X_train, y_train)."
         )
-    if len(covariates) != n_rows:
-        raise ValueError(f"{name} has {len(covariates)} rows, but its outcome has {n_rows}.")
-    if isinstance(covariates, pd.DataFrame):
-        return covariates
-    return pd.DataFrame(covariates).rename(columns=lambda position: f"x{position + 1}")
+    frame = read_table(covariates, name).frame()
+    if len(frame) != n_rows:
+        raise ValueError(f"{name} has {len(frame)} rows, but its outcome has {n_rows}.")
+    return frame
 
 
 def _read_table(name: str, values: Any, shapes: list[Any]) -> np.ndarray:
     try:
-        table = np.asarray(values, dtype=float)
+        table = np.asarray(from_r(values), dtype=float)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be an array of numbers: {error}") from None
     if table.shape not in shapes:

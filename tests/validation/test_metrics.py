@@ -159,6 +159,14 @@ def test_bad_arguments_are_named(survival, times, options, message):
         metrics.brier_score(sb.Surv([1, 2, 3], [1, 1, 0]), survival, times, **options)
 
 
+def test_no_events_is_an_error():
+    y = sb.Surv([1, 2], [False, False])
+    with pytest.raises(ValueError, match="no events"):
+        metrics.concordance(y, [1, 2])
+    with pytest.raises(ValueError, match="no events"):
+        metrics.brier_score(y, [0.5, 0.5], 1)
+
+
 def test_an_integral_needs_two_times():
     with pytest.raises(ValueError, match="at least 2 different times"):
         metrics.integrated_brier_score(sb.Surv([1, 2], [1, 1]), [0.5, 0.5], 1)
