@@ -51,7 +51,7 @@ to samples of the folds' training size, each on 200 new subjects.
 
 This is what intervals from a test set aim at. Cross-validation never scores this model, so its rows
 show how far its intervals carry over. The truth is the score on 20 times as many new subjects; its
-own noise lowers these figures by about half a point.
+own noise lowers these figures a little.
 
 {fitted}
 """
