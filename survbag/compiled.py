@@ -35,7 +35,8 @@ def inner_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    return cast(Function, njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, njit(**options)(function))
 
 
 class _CompilationNotice(event.Listener):

@@ -4,7 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -12,12 +13,13 @@ import joblib
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it can be limited)
 from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+# Inside a task, `caller` is the thread that started the loop, or None in another process.
 _worker = threading.local()
 
 
@@ -48,16 +50,18 @@ def spread(
         Title of the progress bar that appears if the work takes more than two seconds.
     """
     backend, _ = get_active_backend(prefer="threads")
-    nested = hasattr(_worker, "caller") or bool(backend.nesting_level)
-    n_jobs = -1 if n_jobs is None else n_jobs
-    if nested:
-        results = _in_turn(work, shared, tasks)
-    elif isinstance(backend, ThreadingBackend | SequentialBackend):
-        results = _on_threads(work, shared, tasks, backend.effective_n_jobs(n_jobs))
+    job, n_jobs = partial(work, shared), -1 if n_jobs is None else n_jobs
+    if hasattr(_worker, "caller") or backend.nesting_level:
+        return _in_turn(job, tasks)
+    if isinstance(backend, ThreadingBackend | SequentialBackend):
+        results = _on_threads(job, tasks, backend.effective_n_jobs(n_jobs))
     else:
+        if hasattr(backend, "client"):
+            # With a copy on every Dask worker, the loss of one loses nothing.
+            job = backend.client.scatter(job, broadcast=True, hash=False)
         parallel = joblib.Parallel(n_jobs, return_as="generator")
-        results = parallel(joblib.delayed(work)(shared, task) for task in tasks)
-    if nested or label is None:
+        results = parallel(joblib.delayed(_in_another_process)(job, task) for task in tasks)
+    if label is None:
         return results
     return iter(tqdm(results, desc=label, total=len(tasks), delay=2, leave=False))
 
@@ -68,14 +72,29 @@ def on_calling_thread(function: Callable[[], Result]) -> Result:
     return function() if caller is None else caller.run(function)
 
 
-def one_blas_thread() -> Any:
-    """Limit BLAS in a ``with`` block, so that results do not depend on the number of cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+class _Blas:
+    """The limit is the whole process's, so the first user sets it and the last lifts it."""
+
+    lock = threading.Lock()
+    users = 0
+    limit: Any = None
+    controller = staticmethod(cache(ThreadpoolController))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS, so that cores are not oversubscribed and their number changes no result."""
+    with _Blas.lock:
+        if not _Blas.users:
+            _Blas.limit = _Blas.controller().limit(limits=1, user_api="blas")
+        _Blas.users += 1
+    try:
+        yield
+    finally:
+        with _Blas.lock:
+            _Blas.users -= 1
+            if not _Blas.users:
+                _Blas.limit.restore_original_limits()
 
 
 class _Caller:
@@ -98,7 +117,10 @@ class _Caller:
         future.add_done_callback(lambda _: self.requests.put(None))
         while request := self.requests.get():
             function, reply = request
-            reply.set_result(function())
+            try:
+                reply.set_result(function())
+            except Exception as error:
+                reply.set_exception(error)
             self.pending.discard(reply)
         return future.result()
 
@@ -108,18 +130,8 @@ class _Caller:
             reply.cancel()
 
 
-def _in_turn(
-    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
-) -> Iterator[Result]:
-    """Run tasks here, unless the outer loop has been interrupted."""
-    for task in tasks:
-        if hasattr(_worker, "caller") and _worker.caller.gone:
-            raise CancelledError
-        yield work(shared, task)
-
-
 def _on_threads(
-    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], n_workers: int
+    job: Callable[[Task], Result], tasks: Sequence[Task], n_workers: int
 ) -> Iterator[Result]:
     """Run tasks off the calling thread, which so stays free to take Ctrl-C and to run R."""
     caller = _Caller()
@@ -128,7 +140,7 @@ def _on_threads(
     try:
         with one_blas_thread():
             for task in tasks:
-                running.append(pool.submit(work, shared, task))
+                running.append(pool.submit(job, task))
                 # A short queue keeps workers busy without piling up results.
                 if len(running) > 2 * n_workers:
                     yield caller.wait_for(running.popleft())
@@ -137,3 +149,24 @@ def _on_threads(
     finally:
         caller.leave()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_turn(job: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """Run tasks here, unless the outer loop has been interrupted."""
+    caller = getattr(_worker, "caller", None)
+    with one_blas_thread():
+        for task in tasks:
+            if caller is not None and caller.gone:
+                raise CancelledError
+            yield job(task)
+
+
+def _in_another_process(job: Any, task: Any) -> Any:
+    # With one Dask worker left, joblib stays in this process, where the job is still a future.
+    job = job if callable(job) else job.result()
+    _worker.caller = None
+    try:
+        with one_blas_thread():
+            return job(task)
+    finally:
+        del _worker.caller

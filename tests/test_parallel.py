@@ -1,0 +1,144 @@
+import os
+import signal
+import threading
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import survbag as sb
+from survbag import parallel
+from survbag.parallel import on_calling_thread, spread
+
+FORMULA = "Surv(time, status) ~ W1 + W2 + W3 + W35 + W46"
+
+
+def blas_threads(*_):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def inner_threads(*_):
+    inner = set(spread(lambda *_: threading.get_ident(), None, range(8), n_jobs=2))
+    return inner == {threading.get_ident()}
+
+
+def test_results_come_in_order_and_errors_reach_the_caller():
+    assert list(spread(pow, 2, range(20), n_jobs=2)) == [2**i for i in range(20)]
+    with pytest.raises(ZeroDivisionError):
+        list(spread(divmod, 1, [1, 0, 2], n_jobs=2))
+
+
+def test_blas_is_limited_inside_and_restored_after():
+    with threadpool_limits(2, "blas"):
+        assert list(spread(blas_threads, None, range(2), n_jobs=2)) == [{1}, {1}]
+        assert blas_threads() == {2}
+
+
+def test_loops_do_not_nest():
+    assert not inner_threads()
+    assert all(spread(inner_threads, None, range(3), n_jobs=2))
+    assert all(joblib.Parallel(2, prefer="threads")(joblib.delayed(inner_threads)() for _ in "ab"))
+
+
+def test_requests_run_on_the_calling_thread():
+    threads = spread(lambda *_: on_calling_thread(threading.get_ident), None, range(9), n_jobs=2)
+    assert set(threads) == {threading.get_ident()}
+
+
+def test_ctrl_c_does_not_wait_for_running_tasks_and_starts_no_more():
+    release, started, finished = threading.Event(), [], []
+
+    def work(_, task):
+        started.append(task)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait(60)
+        finished.append(task)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(spread(work, None, range(50), n_jobs=1))
+    assert (started, finished) == ([0], [])
+    release.set()
+
+
+def test_long_work_shows_a_progress_bar(monkeypatch, capsys):
+    bar = parallel.tqdm
+    monkeypatch.setattr(parallel, "tqdm", lambda *args, delay, **options: bar(*args, **options))
+    sb.SurvivalDSA(2, n_estimators=2).fit(FORMULA, sb.datasets.load_dlbcl())
+    assert "Cross-validating" in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as local, Client(local) as client:
+        yield client
+
+
+class Parcel:
+    """Leaves a line in a file for each process that receives it."""
+
+    def __init__(self, log):
+        self.log = log
+
+    def __setstate__(self, state):
+        self.log = state["log"]
+        with Path(self.log).open("a") as file:
+            print(os.getpid(), file=file)
+
+
+def test_each_dask_worker_receives_the_data_once(cluster, tmp_path):
+    log = tmp_path / "arrivals"
+    with joblib.parallel_config(backend="dask"):
+        workers = set(spread(lambda *_: os.getpid(), Parcel(log), range(40), n_jobs=None))
+    arrivals = [int(line) for line in log.read_text().split()]
+    assert os.getpid() not in workers
+    assert [arrivals.count(worker) for worker in workers] == [1] * len(workers)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sb.BaggedSurvivalTrees(n_estimators=40, random_state=1),
+        sb.SurvivalDSA(3, n_estimators=20, random_state=1),
+        pytest.param(
+            sb.SurvivalDSA(3, n_estimators=4, censoring="cox", random_state=1), marks=pytest.mark.r
+        ),
+    ],
+    ids=["trees", "dsa", "dsa with R"],
+)
+def test_a_cluster_gives_the_same_numbers(cluster, model):
+    data = sb.datasets.load_dlbcl()
+    here = model.fit(FORMULA, data).predict_survival(data, [1, 5])
+    with joblib.parallel_config(backend="dask"):
+        model.fit(FORMULA, data)
+    assert model.predict_survival(data, [1, 5]).equals(here)
+
+
+class DieMidRun(WorkerPlugin):
+    """Kills the first worker to start its seventh task."""
+
+    def __init__(self, marker):
+        self.marker, self.n_started = marker, 0
+
+    def transition(self, key, start, finish, **_):
+        self.n_started += finish == "executing"
+        if self.n_started == 7 and finish == "executing":
+            try:
+                self.marker.touch(exist_ok=False)
+            except FileExistsError:
+                return
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_killed_worker_changes_nothing(cluster, tmp_path):
+    data, marker = sb.datasets.load_dlbcl(), tmp_path / "killed"
+    model = sb.SurvivalDSA.sinisi2005(random_state=1)
+    here = model.fit(FORMULA, data).predict(data)
+    cluster.register_plugin(DieMidRun(marker))
+    with joblib.parallel_config(backend="dask"):
+        model.fit(FORMULA, data)
+    assert marker.exists()
+    assert np.array_equal(model.predict(data), here)
