@@ -112,7 +112,9 @@ class SurvivalStack(SurvivalEstimator):
             name: seeded(model, int(rng.integers(2**31)))
             for name, model in _read_estimators(self.estimators).items()
         }
-        splits = make_splits(self.cv, sample.event, sample.groups, rng)
+        folds = make_splits(self.cv, sample.event, sample.groups, rng)
+        deaths = sample.weight * sample.event
+        splits = [split for split in folds if deaths[split[0]].any()] or folds
         censoring = censoring_model(self.censoring)
         G = censoring.bind(sample).fit(sample.weight)
         warn_once(G.notes)
@@ -143,6 +145,8 @@ class SurvivalStack(SurvivalEstimator):
             "Brier score": f"from time {times[0]:.4g} to {times[-1]:.4g}",
             "Censoring model": censoring.describe(),
         }
+        if skipped := len(folds) - len(splits):
+            self._stack_facts["Folds left out"] = f"{skipped} with no event to learn from"
         if G.notes:
             self._stack_facts["Censoring notes"] = describe_notes(G.notes)
 

@@ -1,0 +1,234 @@
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold
+
+import survbag as sb
+from survbag.storage.encoding import Decoder, Encoder
+from tests.fixtures.make_models import FOLDER, MODELS, make_data, predictions
+
+ROOT = Path(__file__).parents[1]
+FORMULA = "Surv(time, status) ~ age + stage"
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "model.survbag"
+    sb.Cox().fit(FORMULA, make_data()).save(path)
+    return path
+
+
+def rewrite(path, change, compression=zipfile.ZIP_STORED):
+    """Put the file's JSON text through `change`."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["model.json"] = change(members["model.json"].decode())
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+
+
+def round_trip(value):
+    encoder = Encoder()
+    text = json.dumps(encoder.encode(value), allow_nan=False)
+    return Decoder(encoder.arrays).decode(json.loads(text))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_files_of_format_1_still_predict_the_same(name):
+    expected = json.loads((FOLDER / "predictions.json").read_text())[name]
+    model = sb.load(FOLDER / f"{name}.survbag")
+    assert type(model).__name__ == name
+    assert_allclose(predictions(model, pd.read_csv(FOLDER / "rows.csv")), expected, rtol=1e-9)
+    assert "Rows" in model.summary()
+
+
+def test_a_new_process_loads_without_r():
+    script = (
+        "import sys, pathlib, pandas, survbag; sys.modules['rpy2'] = None\n"
+        "folder = pathlib.Path(sys.argv[1])\n"
+        "for name in ['SurvivalDSA', 'Cox']:\n"
+        "    model = survbag.load(folder / f'{name}.survbag')\n"
+        "    print(len(model.predict(pandas.read_csv(folder / 'rows.csv'))))"
+    )
+    run = subprocess.run([sys.executable, "-c", script, FOLDER], cwd=ROOT, capture_output=True)
+    assert run.stdout.split() == [b"8", b"8"], run.stderr
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [None, True, 2**70, 0.1, -0.0, np.inf, -np.inf, np.nan, 'é"\\\n\ud800'],
+        {(1, "a"): ((), [()]), "array": {"tuple": 1}, 3: Counter(a=2)},
+        np.arange(6, dtype=np.int16).reshape(2, 3).T,
+        np.array([["a", None], [1.5, (2, 3)]], dtype=object),
+        np.array(["é", "bc"]),
+        np.empty((0, 3)),
+        np.array(2.5),
+    ],
+)
+def test_plain_values_come_back_with_their_types(value):
+    assert repr(round_trip(value)) == repr(value)
+
+
+def test_tables_come_back():
+    rows = pd.MultiIndex.from_product([["a", "b"], [1, 2]], names=["x", "y"])
+    frame = pd.DataFrame({"n": [1, 2, 3, 4], "text": list("wxyz"), "gap": np.nan}, rows)
+    for table in [
+        frame,
+        frame[["n"]].T,
+        pd.DataFrame(index=rows),
+        frame[["n", "n"]].reset_index(drop=True),
+    ]:
+        pd.testing.assert_frame_equal(round_trip(table), table)
+    pd.testing.assert_series_equal(round_trip(frame["text"]), frame["text"])
+
+
+def test_arrays_come_back_writable_and_in_their_layout():
+    array = round_trip(np.asfortranarray(np.ones((2, 3))))
+    assert (array.flags.writeable, array.flags.f_contiguous) == (True, True)
+
+
+def test_one_model_always_gives_one_file(path, tmp_path):
+    sb.load(path).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+
+
+def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
+    before = path.read_bytes()
+
+    def full_disk(descriptor):
+        raise OSError("no space")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        sb.KaplanMeier().fit(FORMULA, make_data()).save(path)
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == before
+
+
+def test_missing_files_and_folders_are_named(path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        sb.load(path.with_name("absent"))
+    with pytest.raises(FileNotFoundError, match="folder does not exist"):
+        sb.load(path).save(path.with_name("absent") / "model")
+
+
+def test_truncated_files(path):
+    whole = path.read_bytes()
+    for length in [*range(2, len(whole), 97), len(whole) - 1]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="truncated or damaged"):
+            sb.load(path)
+
+
+def test_a_changed_byte_is_noticed_or_harmless(path):
+    whole, data = path.read_bytes(), make_data()
+    expected, refused = sb.load(path).predict_time(data), 0
+    for position in range(0, len(whole), 11):
+        path.write_bytes(whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :])
+        try:
+            model = sb.load(path)
+        except ValueError as error:
+            refused += str(path) in str(error)
+        else:
+            assert_array_equal(model.predict_time(data), expected)
+    assert refused > len(whole) / 11 / 2
+
+
+def test_foreign_files(path):
+    rewrite(path, lambda _: '{"format": "other"}')
+    other_json = path.read_bytes()
+    with path.open("wb") as file:
+        np.savez(file, a=[1])
+    for content in [b"", b"time,status\n", pickle.dumps(sb.Cox()), path.read_bytes(), other_json]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not a survbag model"):
+            sb.load(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "format 2.*Upgrade survbag"),
+        ('"CoxFit"', '"collections.OrderedDict"', "unknown class"),
+        ('"CoxFit"', '"Sample"', "unknown class"),
+        ('"CoxFit"', '"Curve"', "wrong fields"),
+        ('"<f8"', '"|O"', "unreadable"),
+        ('"arrays/1"', '"arrays/0"', "damaged"),
+        ('"penalty_"', '"predict"', "not an estimator's state"),
+        ('"auto"', "[" * 100_000, "damaged"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_altered_files(path, old, new, message):
+    rewrite(path, lambda text: text.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        sb.load(path)
+
+
+def test_oversized_files(path, monkeypatch):
+    model = sb.load(path)
+    with monkeypatch.context() as patch:
+        patch.setattr("survbag.storage.archive.MOST_BYTES", 1000)
+        for action in (sb.load, model.save):
+            with pytest.raises(ValueError, match="over the limit"):
+                action(path)
+    rewrite(path, lambda text: text + " " * 10**6, zipfile.ZIP_DEFLATED)
+    with pytest.raises(ValueError, match="compressed"):
+        sb.load(path)
+
+
+def test_arguments_with_code_or_data_are_left_out_and_asked_for_again(path):
+    data = make_data()
+    stack = sb.SurvivalStack({"cox": sb.Cox(2)}, cv=KFold(3)).fit(FORMULA, data)
+    stack.save(path)
+    loaded = sb.load(path)
+    assert loaded.estimators["cox"].penalty == 2
+    assert loaded.summary() == stack.summary()
+    with pytest.raises(ValueError, match=r"KFold.*set_params\(cv="):
+        loaded.fit(FORMULA, data)
+    assert_array_equal(loaded.predict(data), stack.predict(data))
+    assert_array_equal(loaded.set_params(cv=KFold(3)).fit(FORMULA, data).weights_, stack.weights_)
+
+
+def saved_with(path, censoring):
+    """Save a model that has this argument, and return what comes back."""
+    stack = sb.SurvivalStack({"cox": sb.Cox()}).fit(FORMULA, make_data())
+    stack.set_params(censoring=censoring).save(path)
+    return sb.load(path).censoring
+
+
+def test_censoring_models_keep_their_settings_but_no_history_or_code(path):
+    history = pd.DataFrame({"id": ["patient 17"], "start": [0], "stop": [1], "dose": [2.5]})
+    assert saved_with(path, sb.CoxCensoring("~ dose", history=history)).formula == "~ dose"
+    assert b"patient 17" not in path.read_bytes()
+    assert repr(saved_with(path, lambda *_: 1)) == "<function, not saved>"
+    assert saved_with(path, sb.CustomCensoring("function(...) stop('ran')")).model is None
+    assert b"stop(" not in path.read_bytes()
+    rewrite(path, lambda text: text.replace('"model": null', '"model": "function(...) 1"'))
+    assert b"function(...) 1" in path.read_bytes()
+    assert sb.load(path).censoring.model is None
+
+
+def test_a_prior_is_kept_unless_it_holds_a_cohort(path):
+    data = make_data()
+
+    def saved(prior):
+        trees = sb.BaggedSurvivalTrees(bootstrap="proper", prior=prior, n_estimators=2)
+        trees.fit(FORMULA, data).save(path)
+        assert_array_equal(sb.load(path).predict(data), trees.predict(data))
+        return sb.load(path).prior
+
+    assert saved(sb.Prior(coef={"age": 0.1})).coef == {"age": 0.1}
+    for cohort in [data, data.to_dict("list")]:
+        assert repr(saved(sb.Prior(cohort=cohort))) == "<Prior, not saved>"
