@@ -51,7 +51,7 @@ class Response:
         """Return `rows`, whose labels are `index`, as a matrix of finite numbers."""
         pairs = zip(self.columns, self.names, strict=True)
         matrix = np.column_stack([as_numbers(column, name)[rows] for column, name in pairs])
-        infinite = np.asarray(np.isinf(matrix).any(axis=1))
+        infinite = np.count_nonzero(np.isinf(matrix), axis=1) > 0
         if infinite.any():
             raise ValueError(
                 f"The outcome {show(self.names)} is infinite in {show_rows(infinite, index)}."
