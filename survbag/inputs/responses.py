@@ -51,7 +51,7 @@ class Response:
         """Return `rows`, whose labels are `index`, as a matrix of finite numbers."""
         pairs = zip(self.columns, self.names, strict=True)
         matrix = np.column_stack([as_numbers(column, name)[rows] for column, name in pairs])
-        infinite = np.count_nonzero(np.isinf(matrix), axis=1) > 0
+        infinite = np.isinf(matrix).sum(axis=1) > 0
         if infinite.any():
             raise ValueError(
                 f"The outcome {show(self.names)} is infinite in {show_rows(infinite, index)}."
@@ -62,7 +62,7 @@ class Response:
         """Return the sorted classes, and each row's count of each."""
         if len(self.columns) == 2:
             counts = self.numbers(rows, index)[:, ::-1]
-            if (negative := (counts < 0).any(axis=1)).any():
+            if (negative := counts.min(axis=1) < 0).any():
                 raise ValueError(
                     f"The counts {show(self.names)} are negative in {show_rows(negative, index)}."
                 )
