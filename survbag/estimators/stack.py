@@ -158,10 +158,11 @@ class SurvivalStack(SurvivalEstimator):
         rows = Sample(
             self.design_, values, np.empty(n_rows), np.ones(n_rows), None, table, np.arange(n_rows)
         )
-        blend = np.zeros((len(values), len(times)))
+        # Blending the chances of an event keeps survival at exactly 1 before the first.
+        dead = np.zeros((len(values), len(times)))
         for name, weight in self.weights_[self.weights_ > 0].items():
-            blend += weight * survival_of(self.estimators_[name], rows, times)
-        return np.minimum(blend, 1.0, out=blend)
+            dead += weight * (1 - survival_of(self.estimators_[name], rows, times))
+        return np.maximum(1 - dead, 0.0)
 
 
 @dataclass(frozen=True)
