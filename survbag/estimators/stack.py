@@ -158,11 +158,12 @@ class SurvivalStack(SurvivalEstimator):
         rows = Sample(
             self.design_, values, np.empty(n_rows), np.ones(n_rows), None, table, np.arange(n_rows)
         )
-        # Blending the chances of an event keeps survival at exactly 1 before the first.
-        dead = np.zeros((len(values), len(times)))
+        blend, total = np.zeros((len(values), len(times))), 0.0
         for name, weight in self.weights_[self.weights_ > 0].items():
-            dead += weight * (1 - survival_of(self.estimators_[name], rows, times))
-        return np.maximum(1 - dead, 0.0)
+            blend += weight * survival_of(self.estimators_[name], rows, times)
+            total += weight
+        # The total is rounded as the blend is, so survival is exactly 1 before the first event.
+        return blend / total
 
 
 @dataclass(frozen=True)
