@@ -186,7 +186,8 @@ def _columns_times(matrix: sparse.csc_array, columns: np.ndarray, right: np.ndar
 
 
 def _table(design: Design, variance: np.ndarray, slope: np.ndarray, n_outputs: int) -> pd.DataFrame:
-    deviation = np.sqrt(np.maximum(variance, 0))
+    # A product with a centred column has a flat curve but for rounding.
+    deviation = np.sqrt(np.where(variance > 1e-24 * variance.max(initial=0), variance, 0))
     table = {"importance": deviation[:, 0]}
     if deviation.shape[1] > 2:
         table["lower"], table["upper"] = np.quantile(deviation[:, 1:], SPREAD, axis=1)

@@ -1,35 +1,16 @@
 """The DLBCL analysis of Sinisi, Neugebauer and van der Laan (2005), against its printed figures."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import survbag as sb
 
 FORMULA = "Surv(time, status) ~ ."
-TABLE_5 = [
-    [0.407, 0.460, 0.462],
-    [0.386, 0.443, 0.453],
-    [0.281, 0.405, 0.462],
-    [0.319, 0.458, 0.489],
-    [0.353, 0.453, 0.519],
-    [0.350, 0.501, 0.595],
-    [0.389, 0.554, 0.657],
-    [0.382, 0.562, 0.745],
-    [0.367, 0.553, 0.777],
-    [0.379, 0.589, 1.012],
-]
-TABLE_6 = [
-    [0.370, 0.395, 0.400],
-    [0.376, 0.380, 0.391],
-    [0.366, 0.379, 0.399],
-    [0.362, 0.361, 0.400],
-    [0.360, 0.370, 0.401],
-    [0.353, 0.367, 0.403],
-    [0.353, 0.361, 0.409],
-    [0.357, 0.367, 0.418],
-    [0.351, 0.378, 0.402],
-    [0.365, 0.377, 0.401],
-]
+PRINTED = Path(__file__).parents[2] / "vignettes/printed/dlbcl_risks.csv"
+TABLE_5, TABLE_6 = pd.read_csv(PRINTED, comment="#", index_col=[0, 1]).to_numpy().reshape(2, 10, 3)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +24,7 @@ def unbagged(dlbcl):
 
 
 def test_table_5_to_the_printed_digit(unbagged):
-    assert unbagged.cv_risk_.loc[1:].round(3).to_numpy().tolist() == TABLE_5
+    assert unbagged.cv_risk_.loc[1:].round(3).to_numpy().tolist() == TABLE_5.tolist()
     assert list(unbagged.cv_risk_.index) == list(range(11))
     assert list(unbagged.cv_risk_.columns) == [1, 2, 3]
 
