@@ -34,12 +34,12 @@ class Link:
     log_risks: np.ndarray
 
     @classmethod
-    def of(cls, baseline: Curve, target: Target, end: float) -> Self:
+    def of(cls, baseline: Curve, target: Target, end: float) -> "Link":
         """Tabulate the mean target against the relative risk."""
         means = expected_targets(baseline, np.exp(LOG_RISKS), target, end)[1][:, 0]
         margin = STRAIGHT_SHARE * (means[-1] - means[0])
         if margin <= 1e-9 * abs(means[-1]):
-            return cls(np.array([0.0, 1.0]), np.zeros(2))
+            return NO_LINK
         first, last = means.searchsorted([means[0] + margin, means[-1] - margin])
         middle = len(LOG_RISKS) // 2
         kept = slice(min(first, middle - 1), max(last, middle + 2))
@@ -50,6 +50,9 @@ class Link:
         left = np.clip(self.means.searchsorted(prediction) - 1, 0, len(self.means) - 2)
         slope = np.diff(self.log_risks) / np.diff(self.means)
         return self.log_risks[left] + slope[left] * (prediction - self.means[left])
+
+
+NO_LINK = Link(np.array([0.0, 1.0]), np.zeros(2))
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class ScoreCurves:
         time, event, weight = sample.time, sample.event, sample.weight * byproducts.validated
         if not weight[event].any():
             weight = sample.weight
+        if not weight[event].any():
+            return cls(NO_LINK, 0.0, np.zeros(1), [Curve(np.empty(0), np.empty(0), start=0.0)])
         baseline = fit_cox(byproducts.scores[:, None], time, event, weight, PENALTY).baseline
         link = Link.of(baseline, target, min(target.horizon, time[weight > 0].max()))
         mean, deviation = byproducts.fold.moments()

@@ -4,6 +4,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 import survbag as sb
+from survbag.inputs.sample import read_survival
 
 FORMULA = "Surv(time, status) ~ ."
 
@@ -177,6 +178,12 @@ def test_resamples_and_folds_without_events_are_counted():
         in fit.summary()
     )
     assert np.isfinite(fit.predict_survival(data, [1, 2])).all(axis=None)
+
+
+def test_an_outer_fold_without_events_predicts_survival():
+    data = cohort(40)
+    sample = read_survival(FORMULA, data).take(np.flatnonzero(~data.status))
+    assert (small().fit(sample).predict_survival(data, [1, 9]) == 1).all(axis=None)
 
 
 def test_curves_are_calibrated_on_new_rows():
