@@ -257,12 +257,12 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             return n_features
         if isinstance(asked, str):
             check_choice("max_features, if not a number,", asked, ("auto", "sqrt", "log2"))
-            count = math.log2(n_features + 1) if asked == "log2" else math.sqrt(n_features)
+            count = math.log2(n_features or 1) if asked == "log2" else math.sqrt(n_features)
         elif not isinstance(asked, Integral) and 0 < check_number("max_features", asked) <= 1:
-            count = max(1, round(asked * n_features))
+            count = asked * n_features
         else:
             count = check_integer("max_features", asked, low=1)
-        return min(math.ceil(count), n_features)
+        return min(max(1, int(count)), n_features)
 
     def _least_weight(self, sample: Sample) -> float:
         if not isinstance(self.min_samples_leaf, str):

@@ -19,13 +19,15 @@ OUTLYING = 3  # standard deviations
 MOST_PAIRED_COLUMNS, MOST_PAIRED_ROWS = 12, 2000
 # The variance that a block of columns adds to the log hazard ratio has a log-normal prior,
 # here as its median and the standard deviation of its log.
-LINEAR_VARIANCE, PRODUCT_VARIANCE = (0.3, 1.5), (0.03, 2.0)
+LINEAR_VARIANCE, PRODUCT_VARIANCE = (0.5, 1.3), (0.03, 2.0)
 VARIANCES = np.geomspace(0.002, 3, 20)
 
 
 def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
     """Use the given log hazard ratios; other columns have no effect."""
     design = sample.design
+    if not hasattr(coef, "keys"):
+        raise TypeError("The prior's coef must be a dict from columns to log hazard ratios.")
     coef = dict(coef)
     if unknown := sorted(set(coef) - set(design.columns), key=str):
         raise ValueError(

@@ -79,11 +79,10 @@ def _plan(
     cuts = find_cuts(values)
     n_levels = np.append(design.n_levels, [0] * has_score).astype(np.int64)
     step = steps_taken(times, time).astype(np.uint32)
-    # A row's risk is its cumulative hazard, averaged over the times of the observed events.
     events = np.bincount(step, event * sample.weight[order], len(times) + 1)
-    risk_of_jump = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
+    later_events = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
     # The allowance keeps rounding from deciding whether a leaf is heavy enough.
-    rules = Rules(cuts, n_levels, n_tried, has_score, least_weight * (1 - 1e-9), risk_of_jump)
+    rules = Rules(cuts, n_levels, n_tried, has_score, least_weight * (1 - 1e-9), later_events)
     table = Rows(bin_values(values, cuts, n_levels), step, event)
     return _Plan(bootstrap, score, order, table, times, rules)
 

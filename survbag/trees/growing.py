@@ -40,7 +40,7 @@ class Rules(NamedTuple):
     n_tried: int
     has_score: bool
     least_weight: float
-    risk_of_jump: np.ndarray  # by step: what a unit of hazard adds to a leaf's risk score
+    later_events: np.ndarray  # by step, the share of the observed events that come no earlier
 
 
 class Nodes(NamedTuple):
@@ -274,12 +274,17 @@ def _store_leaf(
     node: int,
     first: int,
 ) -> int:
-    """Append the leaf's jumps in hazard at `first`; return where they end."""
-    end, risk = first, 0.0
+    """Append the leaf's jumps in hazard at `first`; return where they end.
+
+    Its risk is the Kaplan-Meier chance of an event by the time of a random observed event. The
+    hazard would rank worse: once all have died, it reflects only the size of the leaf.
+    """
+    end, risk, alive = first, 0.0, 1.0
     for position in range(len(rows)):
         step = table.step[rows[position]]
         nodes.jump_step[end], nodes.jump_size[end] = step, jumps[position]
         end += jumps[position] > 0
-        risk += jumps[position] * rules.risk_of_jump[step]
+        risk += alive * jumps[position] * rules.later_events[step]
+        alive *= 1 - jumps[position]
     nodes.value[node], nodes.child[node], nodes.n_jumps[node] = risk, first, end - first
     return end

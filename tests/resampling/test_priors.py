@@ -1,0 +1,145 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+import survbag as sb
+from survbag.datasets import simulate_survival
+from survbag.inputs.sample import read_survival
+from survbag.resampling import priors
+from survbag.resampling.priors import fit_prior
+from survbag.survival.exponential import fit_exponential
+from survbag.survival.risk_sets import RiskSets
+
+R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
+FORMULA = "Surv(time, status) ~ ."
+DATA = simulate_survival(200, n_columns=2, random_state=0).data.assign(
+    site=np.resize(list("aabc"), 200), flag=np.arange(200) % 5 == 0
+)
+SAMPLE = read_survival(FORMULA, DATA)
+
+
+def draw(prior, sample=SAMPLE, n_rows=20_000):
+    return fit_prior(prior, sample).draw(n_rows, np.random.default_rng(0))
+
+
+def test_exponential_regression_is_that_of_survreg():
+    data = pd.DataFrame(R["data"])
+    outcome = (data[name].to_numpy() for name in ("time", "status", "weight"))
+    coef = fit_exponential(data[["arm", "x"]].to_numpy(), *outcome, penalty=0)
+    assert np.allclose(coef, R["exponential"], atol=1e-6)
+
+
+def test_a_wide_exponential_prior_maximises_the_penalised_likelihood():
+    sample = read_survival(FORMULA, simulate_survival(15, n_columns=25, random_state=1).data)
+    X = stats.zscore(sample.values)
+
+    def loss(coef):
+        log_rate = coef[0] + X @ coef[1:]
+        return np.exp(log_rate) @ sample.time - log_rate @ sample.event + coef[1:] @ coef[1:] / 2
+
+    best = optimize.minimize(loss, np.r_[-4, np.zeros(25)]).x
+    prior = fit_prior(sb.Prior(times="exponential"), sample)
+    rates = np.exp(prior.score(sample.values)) * prior.knot_hazards[-1] / prior.knot_times[-1]
+    assert np.allclose(np.log(rates), best[0] + X @ best[1:], atol=1e-3)
+
+
+def test_uniform_columns_span_their_range_and_factors_keep_their_frequencies():
+    values, time, event = draw(sb.Prior(columns="uniform", times="exponential"))
+    assert (
+        stats.kstest(values[:, 0], "uniform", (DATA["x1"].min(), np.ptp(DATA["x1"]))).pvalue > 0.01
+    )
+    assert np.allclose(np.bincount(values[:, 2].astype(int)) / 20_000, [0.5, 0.25, 0.25], atol=0.01)
+    assert values[:, 3].mean() == pytest.approx(0.2, abs=0.01)
+    assert time.max() == DATA["time"].max()
+    assert (event == (time < time.max())).all()
+
+
+def test_given_columns_and_coefficients_come_back_from_the_draws():
+    columns = {"x1": stats.norm(0.1, 0.2), "site": ["a", "c"]}
+    values, time, event = draw(sb.Prior(columns, coef={"x1": -1.5, "sitec": 0.7}))
+    assert stats.kstest(values[:, 0], "norm", (0.1, 0.2)).pvalue > 0.01
+    assert set(values[:, 2]) == {0, 2}
+    X = np.column_stack([values[:, :2], values[:, 2] == 2])
+    assert np.allclose(
+        sb.Cox(penalty=0).fit(X, sb.Surv(time, event)).coef_, [-1.5, 0, 0.7], atol=0.1
+    )
+
+
+@pytest.mark.parametrize("grain", [1e-6, 20])
+def test_nonparametric_times_follow_the_observed_curve(grain):
+    data = simulate_survival(500, "null", random_state=3).data
+    sample = read_survival(FORMULA, data.assign(time=data["time"] // grain * grain))
+    _, time, event = draw(sb.Prior(coef={}), sample)
+    sets = RiskSets.of(sample.time, sample.event)
+    hazard = np.cumsum(sets.deaths(sample.weight) / sets.at_risk(sample.weight))
+    drawn = RiskSets.of(time, event).kaplan_meier(np.ones(len(time)))
+    assert np.allclose(drawn.at(sets.times), np.exp(-hazard), atol=0.015)
+
+
+def test_the_default_score_finds_slopes_and_products_and_shrinks_noise(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 4))
+    truth = X[:, 0] + 0.7 * X[:, 1] * X[:, 2]
+    y = sb.Surv(rng.exponential(np.exp(-truth)), np.ones(1000))
+    X = 10 * X + 50
+    assert np.std(fit_prior(None, read_survival(X, y)).score(X) - truth) < 0.25
+    assert np.std(fit_prior(None, read_survival(X, rng.permutation(y))).score(X)) < 0.1
+    monkeypatch.setattr(priors, "MOST_FITTED_ROWS", 500)
+    assert np.std(fit_prior(None, read_survival(X, y)).score(X) - truth) < 0.35
+
+
+def test_rows_of_no_weight_teach_the_prior_nothing():
+    weighted = read_survival(FORMULA, DATA, np.arange(200) < 100)
+    assert all(map(np.array_equal, draw(None, weighted), draw(None, SAMPLE.take(np.arange(100)))))
+
+
+@pytest.mark.parametrize("times", ["nonparametric", "exponential"])
+@pytest.mark.parametrize("stretch", [0.1, 10])
+def test_a_cohort_stands_in_for_the_training_rows(times, stretch):
+    prior = sb.Prior(times=times, cohort=DATA.assign(time=DATA["time"] * stretch))
+    reversed_outcome = read_survival(FORMULA, DATA.assign(time=DATA["time"].to_numpy()[::-1]))
+    _, time, event = draw(prior)
+    assert (time == draw(prior, reversed_outcome)[1]).all()
+    assert time.max() <= DATA["time"].max()
+    assert (time[~event] == DATA["time"].max()).all()
+    early = DATA["time"].max() / 20
+    assert ((time < early).mean() > (draw(sb.Prior(times=times))[1] < early).mean()) == (
+        stretch < 1
+    )
+
+
+def test_a_function_replaces_the_prior():
+    def opposite(n_rows, rng):
+        rows = DATA.sample(n_rows, replace=True, random_state=rng)
+        return rows.assign(time=rng.exponential(20 * np.exp(6 * rows["x1"])), status=1)
+
+    _, time, event = draw(opposite, n_rows=500)
+    assert set(time[~event]) == {DATA["time"].max()}
+    model = sb.BaggedSurvivalTrees(20, prior=opposite, prior_weight=0.9, random_state=0)
+    assert stats.spearmanr(model.fit(FORMULA, DATA).predict(DATA), DATA["x1"]).statistic < -0.9
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [
+        ("uniform", "must be a survbag.Prior"),
+        (sb.Prior(columns="normal"), "columns must be one of"),
+        (sb.Prior(times="weibull"), "times must be one of"),
+        (sb.Prior(columns={"age": [1]}), "'age'"),
+        (sb.Prior(columns={"site": ["z"]}), "'z'"),
+        (sb.Prior(columns={"site": stats.norm()}), "list of values"),
+        (sb.Prior(coef={"site": 1}), "siteb"),
+        (sb.Prior(coef={"x1": np.nan}), "finite"),
+        (sb.Prior(coef=[1, 2]), "dict"),
+        (sb.Prior(cohort=DATA.assign(status=0)), "no events"),
+        (lambda n_rows, rng: DATA[:3], "asked for 200 rows"),
+        (lambda n_rows, rng: DATA, "censored before"),
+    ],
+)
+def test_bad_priors_are_named(prior, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        draw(prior, n_rows=200)
