@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +25,19 @@ def run(*command, folder, **variables):
     return result.stdout
 
 
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("library")
+    run("R", "CMD", "INSTALL", "--no-docs", "-l", folder, ROOT / "r/survbag", folder=folder)
+    return str(folder)
+
+
+def test_the_r_code_in_the_manual_runs(tmp_path, library):
+    blocks = re.findall(r"```r\n(.*?)```", (ROOT / "docs/r.md").read_text(), re.DOTALL)
+    (tmp_path / "manual.R").write_text("\n".join(["options(warn = 2)", *blocks]))
+    assert "Brier" in run("Rscript", "manual.R", folder=tmp_path, R_LIBS=library)
+
+
 def test_r_cmd_check_is_clean(tmp_path):
     run("R", "CMD", "build", ROOT / "r/survbag", folder=tmp_path)
     (archive,) = tmp_path.glob("survbag_*.tar.gz")
@@ -40,7 +52,7 @@ def test_r_cmd_check_is_clean(tmp_path):
     assert re.search(r"FAIL 0 \| WARN 0 \| SKIP 0 \| PASS [1-9]", tests), tests
 
 
-def test_r_and_python_give_one_fit_and_share_its_file(tmp_path):
+def test_r_and_python_give_one_fit_and_share_its_file(tmp_path, library):
     data = sb.datasets.load_dlbcl()[["time", "status", "W1", "W2", "W3"]].round(3)
     data.loc[::9, "W2"] = np.nan
     data["site"] = np.resize(["a", "b", "c"], len(data))
@@ -51,10 +63,8 @@ def test_r_and_python_give_one_fit_and_share_its_file(tmp_path):
     trees = sb.BaggedSurvivalTrees(n_estimators=10, random_state=7)
     trees.fit("Surv(time, status) ~ .", data)
 
-    shutil.copytree(ROOT / "r/survbag", tmp_path / "source")
-    run("R", "CMD", "INSTALL", "--no-docs", "--no-test-load", "-l", ".", "source", folder=tmp_path)
     fit_in_r = """
-        library(survbag, lib.loc = ".")
+        library(survbag)
         data <- read.csv("data.csv", stringsAsFactors = TRUE)
         dsa <- survival_dsa(Surv(time, status) ~ ., data, maxsize = 3, n_estimators = 5,
           censoring = cox_censoring(~ W1 + strata(site)), random_state = 7)
@@ -67,7 +77,7 @@ def test_r_and_python_give_one_fit_and_share_its_file(tmp_path):
           digits = NA)
     """
     (tmp_path / "fit.R").write_text(fit_in_r)
-    run("Rscript", "fit.R", folder=tmp_path)
+    run("Rscript", "fit.R", folder=tmp_path, R_LIBS=library)
     from_r = json.loads((tmp_path / "fit.json").read_text())
     np.testing.assert_allclose(from_r["coef"], dsa.coef_, rtol=1e-10)
     np.testing.assert_allclose(from_r["trees"], trees.predict(data), rtol=1e-10)

@@ -58,7 +58,13 @@ to_python <- function(value, name) {
   if (!is.null(names(value))) as.list(value) else value
 }
 
-formula_text <- function(formula) enc2utf8(deparse1(formula, control = "digits17", backtick = TRUE))
+formula_text <- function(formula) {
+  attributes(formula) <- NULL
+  text <- deparse1(formula)
+  # A cut-off such as a median may need more than R's usual 15 digits.
+  if (!identical(str2lang(text), formula)) text <- deparse1(formula, control = "digits17")
+  enc2utf8(text)
+}
 
 python_frame <- function(data) {
   columns <- Map(plain_column, data, names(data))

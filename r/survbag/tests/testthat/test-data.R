@@ -40,3 +40,9 @@ test_that("Python's refusals and warnings become R's", {
   expect_error(survival_dsa(outcome, veteran, 3), "must be named")
   expect_warning(ipcw(outcome, veteran, censoring = "hare"), "under 11 rows were censored")
 })
+
+test_that("numbers in formulas keep their value and, where they can, their spelling", {
+  expect_identical(formula_text(y ~ I(`a b` > 0.1)), "y ~ I(`a b` > 0.1)")
+  exact <- bquote(y ~ I(x > .(1 / 3)))
+  expect_identical(str2lang(formula_text(eval(exact))), exact)
+})
