@@ -83,6 +83,6 @@ def test_r_and_python_give_one_fit_and_share_its_file(tmp_path, library):
     np.testing.assert_allclose(from_r["trees"], trees.predict(data), rtol=1e-10)
     np.testing.assert_allclose(sb.load(tmp_path / "r.survbag").predict(data), dsa.predict(data))
 
-    base_r = 'source("score.R"); cat(sprintf("%.17g", score(read.csv("data.csv"))))'
+    base_r = 'source("score.R"); cat(sprintf("%.17g", score(utils::read.csv("data.csv"))))'
     printed = run("Rscript", "--vanilla", "--default-packages=NULL", "-e", base_r, folder=tmp_path)
     np.testing.assert_allclose(np.array(printed.split(), float), dsa.predict_response(data))

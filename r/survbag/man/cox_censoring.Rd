@@ -33,7 +33,7 @@ ipcw(formula, data, ..., weights, subset)
 \value{A list of settings; from \code{ipcw}, a weight for each row.}
 \examples{
 model <- cox_censoring(~ age + strata(celltype))
-if (reticulate::py_available() && requireNamespace("survival")) {
+if (reticulate::py_module_available("survbag") && requireNamespace("survival")) {
   summary(ipcw(Surv(time, status) ~ 1, survival::veteran, censoring = model))
 }
 }

@@ -47,7 +47,7 @@ for D/S/A only. \code{summary} gives a list of \code{call}, \code{text}, \code{c
 all its other methods.
 }
 \examples{
-if (reticulate::py_available() && requireNamespace("survival")) {
+if (reticulate::py_module_available("survbag") && requireNamespace("survival")) {
   fit <- bagged_survival_trees(Surv(time, status) ~ ., survival::veteran)
   predict(fit, survival::veteran[1:3, ], type = "survival", times = c(30, 365))
   plot(fit)

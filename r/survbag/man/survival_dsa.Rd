@@ -38,7 +38,7 @@ An object of class \code{"survbag"}; see \code{\link{predict.survbag}} for its m
 kept with \code{\link{saveRDS}}.
 }
 \examples{
-if (reticulate::py_available() && requireNamespace("survival")) {
+if (reticulate::py_module_available("survbag") && requireNamespace("survival")) {
   fit <- survival_dsa(Surv(time, status) ~ age + karno + celltype, survival::veteran, maxsize = 3)
   print(fit)
 }
