@@ -1,4 +1,4 @@
-# From a formula, data, weights and a subset, as R's model functions take them, to what Python reads.
+# From a formula, data, weights and a subset, as R's models take them, to what Python reads.
 
 read_model <- function(formula, data, call, caller) {
   formula <- stats::as.formula(formula, caller)
@@ -14,7 +14,9 @@ read_model <- function(formula, data, call, caller) {
   if (!is.null(rows)) {
     rows <- read_subset(rows, data)
     data <- data[rows, , drop = FALSE]
-    per_row <- lapply(per_row, function(values) if (inherits(values, "AsIs")) values[rows] else values)
+    per_row <- lapply(per_row, function(values) {
+      if (inherits(values, "AsIs")) values[rows] else values
+    })
   }
   list(
     formula = formula_text(model$formula),

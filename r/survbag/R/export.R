@@ -13,7 +13,9 @@ as_r_function <- function(object) {
   # A matrix inside a function would lose its shape when written as source.
   spell <- function(values) call("matrix", as.vector(values), nrow(values))
   rotation <- list()
-  if (!is.null(polynomial$rotation)) rotation <- list(bquote(x <- x %*% .(spell(polynomial$rotation))))
+  if (!is.null(polynomial$rotation)) {
+    rotation <- list(bquote(x <- x %*% .(spell(polynomial$rotation))))
+  }
   body <- bquote(splice = TRUE, {
     column <- function(name) {
       if (!name %in% names(newdata)) stop("newdata has no column '", name, "'.")

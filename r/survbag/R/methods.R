@@ -57,7 +57,8 @@ predict.survbag <- function(object, newdata, type = NULL, ...) {
   classes <- function() as.character(member(object, "classes_"))
   if (type == "class") result <- factor(as.character(result), classes())
   if (type == "prob") colnames(result) <- classes()
-  if (is.matrix(result)) rownames(result) <- rownames(newdata) else names(result) <- rownames(newdata)
+  rows <- rownames(newdata)
+  if (is.matrix(result)) rownames(result) <- rows else names(result) <- rows
   result
 }
 
@@ -71,7 +72,9 @@ predictSurvProb.survbag <- function(object, newdata, times, ...) {
 }
 
 predictRisk.survbag <- function(object, newdata, times, ...) {
-  if (object$estimator != "DSAClassifier") return(1 - predictSurvProb.survbag(object, newdata, times))
+  if (object$estimator != "DSAClassifier") {
+    return(1 - predictSurvProb.survbag(object, newdata, times))
+  }
   probabilities <- predict(object, newdata, type = "prob")
   if (ncol(probabilities) != 2L) stop("A risk needs an outcome of two classes.", call. = FALSE)
   probabilities[, 2L]

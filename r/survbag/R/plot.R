@@ -65,6 +65,8 @@ plot_survival <- function(survival, ...) {
     x = c(0, as.numeric(colnames(survival))), y = rbind(1, t(survival)), type = "s", lty = 1,
     col = rows, ylim = 0:1, xlab = "Time", ylab = "Survival"
   ), ...)
-  if (length(rows) <= 8) graphics::legend("topright", rownames(survival), lty = 1, col = rows, bty = "n")
+  if (length(rows) <= 8) {
+    graphics::legend("topright", rownames(survival), lty = 1, col = rows, bty = "n")
+  }
   survival
 }
