@@ -1,35 +1,46 @@
 """Survival prediction from censored data with bagged models."""
 
-from importlib import import_module
-from typing import Any
+from survbag import datasets
+from survbag.censoring.cox import CoxCensoring
+from survbag.censoring.custom import CustomCensoring
+from survbag.censoring.hare import HareCensoring
+from survbag.censoring.kaplan_meier import KaplanMeierCensoring
+from survbag.estimators.cox import Cox
+from survbag.estimators.cox_screen import cox_screen
+from survbag.estimators.dsa_path import dsa_path
+from survbag.estimators.ipcw import censoring_diagnostics, ipcw
+from survbag.estimators.kaplan_meier import KaplanMeier
+from survbag.estimators.stack import SurvivalStack
+from survbag.estimators.survival_dsa import SurvivalDSA
+from survbag.estimators.trees import BaggedSurvivalTrees
+from survbag.estimators.uncensored_dsa import DSAClassifier, DSARegressor
+from survbag.inputs.outcome import Surv
+from survbag.resampling.priors import Prior
+from survbag.storage import load
+from survbag.validation import metrics
+from survbag.validation.compare import compare
 
-_MODULES = {
-    "Surv": "inputs.outcome",
-    "SurvivalDSA": "estimators.survival_dsa",
-    "DSARegressor": "estimators.uncensored_dsa",
-    "DSAClassifier": "estimators.uncensored_dsa",
-    "dsa_path": "estimators.dsa_path",
-    "BaggedSurvivalTrees": "estimators.trees",
-    "Prior": "resampling.priors",
-    "Cox": "estimators.cox",
-    "cox_screen": "estimators.cox_screen",
-    "KaplanMeier": "estimators.kaplan_meier",
-    "SurvivalStack": "estimators.stack",
-    "ipcw": "estimators.ipcw",
-    "censoring_diagnostics": "estimators.ipcw",
-    "KaplanMeierCensoring": "censoring.kaplan_meier",
-    "CoxCensoring": "censoring.cox",
-    "HareCensoring": "censoring.hare",
-    "CustomCensoring": "censoring.custom",
-    "compare": "validation.compare",
-    "load": "storage",
-}
-_SUBMODULES = {"datasets": "datasets", "metrics": "validation.metrics"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _SUBMODULES:
-        return import_module(f"survbag.{_SUBMODULES[name]}")
-    if name in _MODULES:
-        return getattr(import_module(f"survbag.{_MODULES[name]}"), name)
-    raise AttributeError(name)
+__version__ = "0.1.0"
+__all__ = [
+    "BaggedSurvivalTrees",
+    "Cox",
+    "CoxCensoring",
+    "CustomCensoring",
+    "DSAClassifier",
+    "DSARegressor",
+    "HareCensoring",
+    "KaplanMeier",
+    "KaplanMeierCensoring",
+    "Prior",
+    "Surv",
+    "SurvivalDSA",
+    "SurvivalStack",
+    "censoring_diagnostics",
+    "compare",
+    "cox_screen",
+    "datasets",
+    "dsa_path",
+    "ipcw",
+    "load",
+    "metrics",
+]

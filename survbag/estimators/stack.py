@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-import survbag
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.censoring.weights import read_horizon
 from survbag.estimators.base import SurvivalEstimator
+from survbag.estimators.cox import Cox
+from survbag.estimators.survival_dsa import SurvivalDSA
+from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.inputs.arguments import check_jobs, read_seed
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import Table
@@ -196,11 +198,7 @@ def _products(
 
 def _read_estimators(estimators: Any) -> dict[str, Any]:
     if estimators is None:
-        return {
-            "dsa": survbag.SurvivalDSA(),
-            "trees": survbag.BaggedSurvivalTrees(),
-            "cox": survbag.Cox(),
-        }
+        return {"dsa": SurvivalDSA(), "trees": BaggedSurvivalTrees(), "cox": Cox()}
     pairs = list(estimators.items()) if isinstance(estimators, Mapping) else estimators
     if not isinstance(pairs, list | tuple) or not all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
