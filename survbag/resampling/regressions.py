@@ -36,7 +36,7 @@ def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
         )
     given = [check_number(f"coef[{name!r}]", coef.get(name, 0)) for name in design.columns]
     scaling = Scaling.learn(design.expand(sample.values), sample.weight)
-    return RiskScore.of(design, scaling, given * scaling.scale)
+    return RiskScore.of(design, scaling, scaling.scale * given)
 
 
 def exponential_score(sample: Sample) -> RiskScore:

@@ -75,7 +75,7 @@ class RiskScore:
     def _totals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, squares = np.zeros(len(values)), np.zeros(values.shape[1])
         _add_effects(
-            np.require(values, float, "CW"),
+            np.require(values, float, ["C", "W"]),
             self.first_level,
             self.level_effect,
             self.slope,

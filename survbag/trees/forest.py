@@ -59,7 +59,7 @@ class Forest:
         """Find each row's leaf in each tree, in shape (n_trees, n_rows)."""
         leaves = np.empty((len(self.roots), len(values)), np.int64)
         _descend(
-            np.require(with_score(values, self.score), float, "CW"),
+            np.require(with_score(values, self.score), float, ["C", "W"]),
             self.roots,
             self.is_factor,
             self.column,

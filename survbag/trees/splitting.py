@@ -65,7 +65,7 @@ def sum_by_bin(codes: np.ndarray, column: int, rows: np.ndarray, scratch: Scratc
     for word in range(len(seen)):
         bits, seen[word] = seen[word], 0
         while bits:
-            scratch.bins[count] = 64 * word + trailing_zeros(bits)
+            scratch.bins[count] = 64 * word + trailing_zeros(bits)  # type: ignore[call-arg]
             count += 1
             bits &= bits - 1
     return count - (by_bin[MISSING, WEIGHT] > 0)
