@@ -25,17 +25,10 @@ def run(*command, folder, **variables):
     return result.stdout
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("library")
-    run("R", "CMD", "INSTALL", "--no-docs", "-l", folder, ROOT / "r/survbag", folder=folder)
-    return str(folder)
-
-
-def test_the_r_code_in_the_manual_runs(tmp_path, library):
-    blocks = re.findall(r"```r\n(.*?)```", (ROOT / "docs/r.md").read_text(), re.DOTALL)
-    (tmp_path / "manual.R").write_text("\n".join(["options(warn = 2)", *blocks]))
-    assert "Brier" in run("Rscript", "manual.R", folder=tmp_path, R_LIBS=library)
+def r_blocks():
+    """Every block of R in the manual. The vignettes' pages show code that their own test runs."""
+    for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]:
+        yield from re.findall(r"^```r\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
 
 
 def test_r_cmd_check_is_clean(tmp_path):
@@ -52,7 +45,8 @@ def test_r_cmd_check_is_clean(tmp_path):
     assert re.search(r"FAIL 0 \| WARN 0 \| SKIP 0 \| PASS [1-9]", tests), tests
 
 
-def test_r_and_python_give_one_fit_and_share_its_file(tmp_path, library):
+def test_r_gives_pythons_fit_shares_its_file_and_runs_the_manual(tmp_path):
+    """All in one R process, since starting R and Python costs more than the fits."""
     data = sb.datasets.load_dlbcl()[["time", "status", "W1", "W2", "W3"]].round(3)
     data.loc[::9, "W2"] = np.nan
     data["site"] = np.resize(["a", "b", "c"], len(data))
@@ -72,17 +66,19 @@ def test_r_and_python_give_one_fit_and_share_its_file(tmp_path, library):
           random_state = 7)
         save_survbag(dsa, "r.survbag")
         score <- as_r_function(load_survbag("python.survbag"))
-        dump("score", "score.R", control = "exact")
+        dump("score", "exported.R", control = "exact")
         jsonlite::write_json(list(coef = coef(dsa), trees = predict(trees, data)), "fit.json",
           digits = NA)
     """
-    (tmp_path / "fit.R").write_text(fit_in_r)
-    run("Rscript", "fit.R", folder=tmp_path, R_LIBS=library)
+    (tmp_path / "fit.R").write_text("\n".join(["options(warn = 2)", fit_in_r, *r_blocks()]))
+    install = ("R", "CMD", "INSTALL", "--no-docs", "--no-test-load", "--no-byte-compile")
+    run(*install, "-l", tmp_path, ROOT / "r/survbag", folder=tmp_path)
+    assert "Brier" in run("Rscript", "fit.R", folder=tmp_path, R_LIBS=str(tmp_path))
     from_r = json.loads((tmp_path / "fit.json").read_text())
     np.testing.assert_allclose(from_r["coef"], dsa.coef_, rtol=1e-10)
     np.testing.assert_allclose(from_r["trees"], trees.predict(data), rtol=1e-10)
     np.testing.assert_allclose(sb.load(tmp_path / "r.survbag").predict(data), dsa.predict(data))
 
-    base_r = 'source("score.R"); cat(sprintf("%.17g", score(utils::read.csv("data.csv"))))'
+    base_r = 'source("exported.R"); cat(sprintf("%.17g", score(utils::read.csv("data.csv"))))'
     printed = run("Rscript", "--vanilla", "--default-packages=NULL", "-e", base_r, folder=tmp_path)
     np.testing.assert_allclose(np.array(printed.split(), float), dsa.predict_response(data))

@@ -77,7 +77,7 @@ def test_a_fit_that_diverges_silently_is_replaced_by_a_smaller_one():
 
 
 @pytest.mark.r
-def test_inputs_that_crash_or_mislead_hare_give_kaplan_meier(run_python):
+def test_inputs_that_crash_or_mislead_hare_are_survived(run_python):
     printed = run_python("""
         import warnings
         import numpy as np
@@ -95,24 +95,8 @@ def test_inputs_that_crash_or_mislead_hare_give_kaplan_meier(run_python):
                 weights = sb.ipcw(y, rng.normal(size=(rows, columns)), censoring="hare")
             assert np.array_equal(weights, sb.ipcw(y))
             print([str(warning.message).partition("hare, as ")[2] for warning in caught])
-    """)
-    assert printed.splitlines() == [
-        "['under 11 rows were censored (1 fit)']",
-        "['there were no more rows than columns (1 fit)']",
-        "['there were under 25 rows (1 fit)']",
-        "[]",
-        "['under 11 rows were censored (1 fit)']",
-        "['all censoring was at one time (1 fit)']",
-    ]
 
-
-@pytest.mark.r
-def test_awkward_small_samples_give_finite_weights_and_print_nothing(run_python):
-    printed = run_python("""
-        import warnings
-        import numpy as np
-        import survbag as sb
-
+        # Awkward small samples give finite weights, and R prints nothing.
         rng = np.random.default_rng(0)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -125,7 +109,14 @@ def test_awkward_small_samples_give_finite_weights_and_print_nothing(run_python)
         assert all(warning.category is UserWarning for warning in caught)
         assert any("diverged" in str(warning.message) for warning in caught)
     """)
-    assert printed == ""
+    assert printed.splitlines() == [
+        "['under 11 rows were censored (1 fit)']",
+        "['there were no more rows than columns (1 fit)']",
+        "['there were under 25 rows (1 fit)']",
+        "[]",
+        "['under 11 rows were censored (1 fit)']",
+        "['all censoring was at one time (1 fit)']",
+    ]
 
 
 def test_limits_are_refused_before_r_starts():
