@@ -27,6 +27,21 @@ coef.survbag <- function(object, ...) member(object, "coef_", "coefficients")
 
 residuals.survbag <- function(object, ...) member(object, "residuals_", "residuals")
 
+# The default method would give NULL.
+fitted.survbag <- function(object, ...) {
+  stop("A fit keeps no patient's covariates: use predict(fit, data).", call. = FALSE)
+}
+
+# With its dot written out, as update() needs.
+formula.survbag <- function(x, ...) {
+  if (is.null(x$call)) stop("A loaded model has no call, and so no formula.", call. = FALSE)
+  formula <- stats::as.formula(eval(x$call$formula, parent.frame()), globalenv())
+  inputs <- lapply(member(x, "design_")$inputs, as.name)
+  dot <- if (length(inputs)) Reduce(function(a, b) call("+", a, b), inputs) else 1
+  formula[[3L]] <- do.call(substitute, list(formula[[3L]], list(. = dot)))
+  formula
+}
+
 importance_table <- function(object, ...) {
   as.data.frame(member(object, "importance", "importance", options = list(...)))
 }
@@ -52,6 +67,9 @@ predict.survbag <- function(object, newdata, type = NULL, ...) {
   }
   types <- prediction_types(object)
   type <- match.arg(type, names(types))
+  if ("times" %in% ...names() && type %in% c("risk", "time", "median")) {
+    stop("times needs type = \"survival\" or \"cumhaz\".", call. = FALSE)
+  }
   what <- paste0("predictions of type \"", type, "\"")
   result <- member(object, types[[type]], what, model_columns(object, newdata), options = list(...))
   classes <- function() as.character(member(object, "classes_"))

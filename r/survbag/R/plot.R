@@ -39,7 +39,9 @@ plot_risk <- function(risk, ...) {
 plot_curves <- function(object, top, ...) {
   design <- member(object, "design_")
   features <- as.character(design$features)
-  variables <- utils::head(intersect(rownames(importance_table(object)), features), top)
+  table <- importance_table(object)
+  table <- table[rownames(table) %in% features, , drop = FALSE]
+  variables <- utils::head(rownames(table), min(top, max(1, sum(table$importance > 0))))
   curves <- lapply(stats::setNames(nm = variables), function(variable) {
     as.matrix(member(object, "importance_curve", "importance curves", variable))
   })
@@ -55,6 +57,9 @@ plot_curves <- function(object, top, ...) {
       xlab = variable, ylab = "Change in prediction"
     ), ...)
     if (is_factor) graphics::axis(1, at, rownames(curve))
+    if (ncol(curve) > 1L && variable == variables[[1L]]) {
+      graphics::legend("topleft", colnames(curve), lty = 1, col = 1:6, bty = "n")
+    }
   }
   curves
 }

@@ -5,6 +5,7 @@
 \alias{print.summary.survbag}
 \alias{coef.survbag}
 \alias{residuals.survbag}
+\alias{formula.survbag}
 \alias{plot.survbag}
 \alias{importance_table}
 \alias{python_model}
@@ -19,6 +20,7 @@ Predict from, describe and plot a fit. Fits also have methods for \code{pec::pre
 \method{summary}{survbag}(object, ...)
 \method{coef}{survbag}(object, ...)
 \method{residuals}{survbag}(object, ...)
+\method{formula}{survbag}(x, ...)
 \method{plot}{survbag}(x, type = c("importance", "risk", "curves", "survival"), newdata,
      top = if (type == "curves") 6 else 20, ...)
 importance_table(object, ...)
@@ -43,6 +45,7 @@ python_model(object)
 \code{coef} and \code{residuals} give vectors (matrices for three or more classes), and exist
 for D/S/A only. \code{summary} gives a list of \code{call}, \code{text}, \code{coefficients} and
 \code{cv_risk}. \code{importance_table} gives a data frame, the most important variable first.
+\code{formula} writes out the dot, so that \code{update} works.
 \code{plot} invisibly gives what it drew. \code{python_model} gives the Python estimator, with
 all its other methods.
 }

@@ -1,5 +1,6 @@
 """The Python half of R/python.R: plain vectors in, plain arrays out."""
 
+import inspect
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -20,10 +21,22 @@ def invoke(target: Any, name: str, arguments: list, options: dict | list) -> dic
         warnings.simplefilter("default", UserWarning)
         try:
             member = attrgetter(name)(survbag if target is None else target)
+            if options:
+                _check_options(name, member, options)
             value = _plain(member(*arguments, **(options or {})) if callable(member) else member)
         except (ValueError, TypeError, ImportError, OSError) as refusal:
             error = str(refusal)
     return {"value": value, "warnings": [str(each.message) for each in caught], "error": error}
+
+
+def _check_options(name: str, function: Callable, options: dict | list) -> None:
+    """List the options when one is unknown, since R's help pages leave them to Python's."""
+    parameters = inspect.signature(function).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return
+    if unknown := [option for option in options if option not in parameters]:
+        known = ", ".join(option for option in parameters if option not in ("X", "y")) or "none"
+        raise TypeError(f"{name} has no option {unknown[0]!r}. It has: {known}.")
 
 
 def _plain(value: Any) -> Any:

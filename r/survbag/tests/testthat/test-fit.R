@@ -35,6 +35,10 @@ test_that("fixed models equal lm and glm", {
   expect_equal(predict(logistic, cars, "class"), factor(expected > 0.5))
   expect_equal(riskRegression::predictRisk(logistic, cars), expected, tolerance = 1e-4)
 
+  cars$shape <- factor(cars$vs, 0:1, c("V", "straight"))
+  unsorted <- dsa_classification(relevel(shape, "straight") ~ wt, cars, force = "wt", maxsize = 1)
+  expect_equal(riskRegression::predictRisk(unsorted, cars), 1 - expected, tolerance = 1e-4)
+
   weights <- ipcw(outcome, veteran)
   own <- small_dsa(censoring_weights = weights, bootstrap = NULL, force = c("age", "karno", "age*karno"))
   expect_equal(unname(coef(own)), unname(coef(lm(time ~ age * karno, veteran, weights = weights))))
@@ -50,6 +54,17 @@ test_that("methods give ordinary objects", {
   expect_equal(predict(fit, new[2, ], "cumhaz", times = 100), -log(survival[2, 1, drop = FALSE]))
   expect_identical(rownames(importance_table(fit))[1], "karno")
   expect_error(predict(fit), "newdata")
+  expect_error(predict(fit, new, times = 100), 'type = "survival"')
+  expect_error(predict(fit, new, "rmean", times = 100), "no option 'times'. It has: horizon")
+  expect_error(fitted(fit), "use predict")
+})
+
+test_that("update() edits a formula with a dot, and force takes a formula", {
+  cars <- dsa_regression(mpg ~ . - hp, mtcars[c("mpg", "wt", "hp", "am", "qsec")], maxsize = 1)
+  expect_setequal(rownames(importance_table(update(cars, . ~ . - wt))), c("am", "qsec"))
+  forced <- update(cars, force = ~ wt * am, maxsize = 3)
+  expect_equal(unname(coef(forced)), unname(coef(lm(mpg ~ wt * am, mtcars))))
+  expect_error(update(cars, vfold = 5), "no option 'vfold'. It has: maxsize")
 })
 
 test_that("plots return what they draw", {
@@ -58,6 +73,8 @@ test_that("plots return what they draw", {
   expect_identical(plot(fit, main = "Veterans"), importance_table(fit))
   expect_identical(plot(fit, "risk"), summary(fit)$cv_risk)
   expect_identical(rownames(plot(fit, "curves")$celltype), levels(veteran$celltype))
+  flowers <- dsa_classification(Species ~ ., iris, maxsize = 1, force = "Sepal.Width")
+  expect_named(plot(flowers, "curves"), "Sepal.Width")
   expect_identical(plot(fit, "survival", new), predict(fit, new, "survival"))
 })
 
