@@ -221,11 +221,11 @@ class DSAEstimator(Estimator):
         return plot_importance(self.importance(), top, ax)
 
     def plot_importance_curves(self, variables: Any = None) -> "Figure":
-        """Draw the importance curves of `variables`; by default the six most important."""
+        """Draw the importance curves of `variables`; by default up to six that matter most."""
         if variables is None:
-            variables = [name for name in self.importance().index if name in self.design_.features][
-                :6
-            ]
+            sizes = self.importance()["importance"]
+            sizes = sizes[sizes.index.isin(self.design_.features)]
+            variables = sizes.index[: np.clip((sizes > 0).sum(), 1, 6)]
         names = [variables] if isinstance(variables, str) else variables
         return dsa_plots.plot_curves([self.importance_curve(name) for name in names])
 

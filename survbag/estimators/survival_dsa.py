@@ -1,6 +1,7 @@
 """Cross-validated bagged D/S/A regression for censored times."""
 
-from typing import Any, Self
+import warnings
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.model_selection import KFold
@@ -11,6 +12,7 @@ from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.losses import CensoredLoss, CensoredResponse
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.censoring.targets import LABELS
+from survbag.censoring.weights import read_horizon
 from survbag.dsa.bagging import EMPTY
 from survbag.dsa.calibration import ScoreCurves
 from survbag.dsa.families import Family
@@ -19,6 +21,10 @@ from survbag.estimators.dsa_base import DSAEstimator
 from survbag.inputs.arguments import check_choice, check_flag
 from survbag.inputs.candidates import read_split_weights
 from survbag.inputs.sample import Sample, read_survival
+from survbag.reporting.censoring_plot import plot_censoring
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LOSSES = {"doubly_robust": "doubly robust", "ipcw": "inverse probability of censoring weighted"}
 
@@ -218,6 +224,9 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
             and then the final fit. The loss is then "ipcw", and "auto" sets no horizon.
         """
         sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        # A fold, which comes as a Sample, may lack the first event or the last row by chance.
+        if not isinstance(X, Sample):
+            _check_horizon(self.horizon, sample)
         return self._learn(sample, censoring_weights=censoring_weights)
 
     def predict_response(self, X: Any) -> np.ndarray:
@@ -228,6 +237,13 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         """Predict a time from 0 to the horizon: the restricted mean, or for logs geometric mean."""
         check_is_fitted(self)
         return self.target_.time(self.predict_response(X))
+
+    def plot_censoring(self) -> "Figure":
+        """Draw G over time beside a histogram of the censoring weights."""
+        check_is_fitted(self)
+        if self.censoring_diagnostics_ is None:
+            raise ValueError("This fit had censoring_weights, and so no censoring model to draw.")
+        return plot_censoring(self.censoring_diagnostics_)
 
     def _fit(self, sample: Sample, censoring_weights: Any = None) -> None:
         modelled = censoring_weights is None
@@ -276,3 +292,26 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
     def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         return self.curves_.survival(self._values(values)[0], times)
+
+
+def _check_horizon(given: Any, sample: Sample) -> None:
+    """Catch a horizon outside the follow-up, as one in the wrong unit is."""
+    if given is None or isinstance(given, str):
+        return
+    time, event = sample.time, sample.event
+    horizon, first, last = (
+        read_horizon(given, time, event, sample.weight),
+        time[event].min(),
+        time.max(),
+    )
+    if horizon <= first:
+        raise ValueError(
+            f"No event precedes horizon={horizon:g}: the first is at {first:g}. Give the horizon "
+            "in the unit of the times."
+        )
+    if last < horizon < np.inf and not event[time == last].all():
+        warnings.warn(
+            f"Follow-up ends at {last:g}, so the mean up to horizon={horizon:g} is unknown. "
+            "Choose an earlier horizon.",
+            stacklevel=3,
+        )

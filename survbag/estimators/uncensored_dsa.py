@@ -1,17 +1,21 @@
 """D/S/A regression for Gaussian, binomial and multinomial outcomes."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from survbag.censoring.losses import CompleteLoss
 from survbag.dsa.families import Family
 from survbag.estimators.base import outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
 from survbag.inputs.candidates import read_split_weights
-from survbag.inputs.sample import Sample, read_classification, read_regression
+from survbag.inputs.messages import show
+from survbag.inputs.sample import Sample, read_classification, read_new_response, read_regression
 
 
 class UncensoredDSA(DSAEstimator):
@@ -88,6 +92,12 @@ class UncensoredDSA(DSAEstimator):
             probabilities that you estimated from each split's training rows.
         """
         sample = self._reader(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        if isinstance(X, str) and not sample.design.columns and self.maxsize != 0:
+            warnings.warn(
+                "The formula lists no candidates, so the model is a constant. To search every "
+                "column, which ~ 1 means in R's DSA, write ~ . instead.",
+                stacklevel=2,
+            )
         return self._learn(sample, split_weights=split_weights)
 
     def predict_response(self, X: Any) -> np.ndarray:
@@ -108,6 +118,9 @@ class UncensoredDSA(DSAEstimator):
         residuals = sample.y - family.mean(self._values(sample.values)).T
         self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
         self.procedure_ = {"Risk": family.loss_name} | self.procedure_
+        if sample.classes is not None:
+            first, *later = sample.classes.tolist()
+            self.procedure_ = {"Log odds": f"of {show(later)} against {first!r}"} | self.procedure_
 
 
 class DSARegressor(RegressorMixin, UncensoredDSA):
@@ -127,6 +140,14 @@ class DSARegressor(RegressorMixin, UncensoredDSA):
         """Predict the outcome's mean."""
         return self.predict_response(X)
 
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Measure R squared; after a formula, `X` may hold the outcome too."""
+        check_is_fitted(self)
+        reader, response = read_new_response(self.design_, X, y, self.na_action)
+        observed = response.numbers(reader.rows, reader.kept.index)
+        weight = reader.weights(sample_weight)
+        return float(r2_score(observed, self.predict(reader.kept), sample_weight=weight))
+
 
 class DSAClassifier(ClassifierMixin, UncensoredDSA):
     """Predict a class by polynomial logits that D/S/A and cross-validation choose.
@@ -138,7 +159,8 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
     Attributes
     ----------
     classes_ : ndarray
-        Each logit compares a later class with the first.
+        Sorted, or in the order of a formula's factor. Each logit compares a later class with
+        the first.
     residuals_ : ndarray of shape (n_rows,) or (n_rows, n_classes)
         Observed less predicted proportions.
     """
@@ -154,6 +176,17 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
         """Predict the likeliest class."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Measure the share of rows, or of trials, classed rightly; `X` as for `DSARegressor`."""
+        check_is_fitted(self)
+        reader, response = read_new_response(self.design_, X, y, self.na_action)
+        classes, counts = response.classes(reader.rows, reader.kept.index)
+        if set(classes).isdisjoint(self.classes_):
+            raise ValueError(f"y has {show(classes)}, but the classes are {show(self.classes_)}.")
+        right = self.predict(reader.kept)[:, None] == classes
+        weighted = reader.weights(sample_weight)[:, None] * counts
+        return float(weighted[right].sum() / weighted.sum())
 
     def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
         if len(self.classes_) == 2:

@@ -10,7 +10,10 @@ import pandas as pd
 
 from survbag.inputs.arguments import check_number, read_weights
 from survbag.inputs.design import Design
+from survbag.inputs.formula import parse_expression, parse_formula
 from survbag.inputs.messages import show
+from survbag.inputs.r_objects import from_r
+from survbag.inputs.terms import expand_terms
 
 MOST_POWER = 10
 MOST_FORCED = 100
@@ -19,13 +22,15 @@ MOST_FORCED = 100
 def read_forced(force: Any, design: Design) -> list[tuple[int, ...]]:
     """Turn names such as ``"age"``, ``"stage"`` or ``"W3*W46^2"`` into tuples of columns.
 
-    A factor stands for all its dummy columns.
+    A factor stands for all its dummy columns. Names may be listed, joined by ``+``, or written as
+    a one-sided formula.
     """
     if force is None:
         return []
     known = _columns_by_name(design)
     terms: list[tuple[int, ...]] = []
-    for text in _names("force", force):
+    entries = _names("force", from_r(force))
+    for text in (term for entry in entries for term in _summands(entry, known, design)):
         factors = [known[text]] if text in known else _factors(text, known)
         if np.prod([float(len(columns)) for columns in factors]) + len(terms) > MOST_FORCED:
             raise ValueError(f"force names more than the limit of {MOST_FORCED} terms.")
@@ -77,6 +82,24 @@ def _columns_by_name(design: Design) -> dict[str, list[int]]:
     for column, variable in enumerate(design.column_variable.tolist()):
         known[design.variables[variable]].append(column)
     return {name: [column] for column, name in enumerate(design.columns)} | known
+
+
+def _summands(text: str, known: dict[str, list[int]], design: Design) -> list[str]:
+    """Split a sum or a formula into terms. Only in a formula does ``a*b`` bring in a and b."""
+    if text in known:
+        return [text]
+    if "~" in text:
+        left, right = parse_formula(text)
+        if left is not None:
+            raise ValueError(f"The formula in force must have no left side: remove {left.label}.")
+        atoms, terms = expand_terms(right, design.variables)
+        names = [atom if isinstance(atom, str) else atom.text for atom in atoms]
+        return [":".join(names[atom] for atom in term) for term in terms]
+    if all("+" not in part or part.strip() in known for part in re.split(r"[*:^]", text)):
+        return [text]
+    node = parse_expression(text)
+    is_sum = node.kind == "chain" and set(node.value) == {"+"}
+    return [part.text for part in (node.args if is_sum else [node])]
 
 
 def _factors(text: str, known: dict[str, list[int]]) -> list[list[int]]:

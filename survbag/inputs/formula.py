@@ -173,6 +173,8 @@ def parse_formula(formula: str) -> tuple[Node | None, Node]:
                 f"it goes wrong at character {start + 1}, {formula[start : start + 20]!r}. "
                 "Write names with spaces, symbols or a leading digit between backticks"
             )
+            if formula[start : start + 1] == "$":
+                problem += ", and a column as age, not df$age"
         raise ValueError(f"Cannot read the formula {shorten(formula)!r}: {problem}.") from None
 
 

@@ -39,6 +39,11 @@ class Reader:
             if self.left is None:
                 raise ValueError("The formula needs an outcome on the left of its ~.")
             self.table = read_table(y, "The data after a formula")
+        elif isinstance(y, str):
+            raise TypeError(
+                f"y must hold the outcome's values; got {show([y])}. To name columns, give a "
+                "formula first and the data second, as in fit('y ~ .', data)."
+            )
         else:
             self.table = read_table(X)
             check_same_rows(self.table.source, y, ("X", "y"))

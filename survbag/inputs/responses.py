@@ -25,6 +25,7 @@ class Response:
     """
 
     def __init__(self, y: Any, left: Node | None, evaluator: Evaluator) -> None:
+        self._by_formula = left is not None
         if left is None:
             self.names, self._given = _split(from_r(y))
         elif left.kind == "name":
@@ -59,7 +60,11 @@ class Response:
         return matrix
 
     def classes(self, rows: Any, index: pd.Index) -> tuple[np.ndarray, np.ndarray]:
-        """Return the sorted classes, and each row's count of each."""
+        """Return the classes, and each row's count of each.
+
+        They are sorted, as scikit-learn's scorers assume; but a formula's factor keeps its order,
+        so that its first level is the reference, as in R's glm.
+        """
         if len(self.columns) == 2:
             counts = self.numbers(rows, index)[:, ::-1]
             if (negative := counts.min(axis=1) < 0).any():
@@ -67,13 +72,16 @@ class Response:
                     f"The counts {show(self.names)} are negative in {show_rows(negative, index)}."
                 )
             return np.array([0, 1]), np.ascontiguousarray(counts)
-        classes, codes = np.unique_inverse(self._labels(rows, index))
+        classes, firsts, codes, _ = np.unique_all(self._labels(rows, index))
         if len(classes) > MOST_CLASSES:
             raise ValueError(
                 f"The outcome {self.names[0]!r} has {len(classes)} classes; the limit is "
                 f"{MOST_CLASSES}. For a number, use DSARegressor."
             )
-        return classes, np.eye(len(classes))[codes]
+        order = np.arange(len(classes))
+        if self._by_formula and isinstance(column := self.columns[0], Factor):
+            order = column.codes[rows][firsts].argsort()
+        return classes[order], (codes[:, None] == order).astype(float)
 
     def _labels(self, rows: Any, index: pd.Index) -> np.ndarray:
         """Return each row's class, of the type in which it was given."""

@@ -12,7 +12,7 @@ from survbag.inputs.coding import learn_design
 from survbag.inputs.columns import Factor
 from survbag.inputs.design import Design
 from survbag.inputs.expressions import Evaluator
-from survbag.inputs.formula import parse_expression, parse_formula
+from survbag.inputs.formula import Node, parse_expression, parse_formula
 from survbag.inputs.messages import show
 from survbag.inputs.outcome import STATUS_NAMES, evaluate_followup, read_followup
 from survbag.inputs.r_objects import from_r
@@ -189,9 +189,7 @@ def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
     if isinstance(X, Sample):
         return replace(X, design=design, values=design.encode(X))
     reader = Reader(X, y)
-    table, left = reader.table, reader.left
-    if left is None and y is None and design.response is not None:
-        left = parse_expression(design.response)
+    table, left = reader.table, _new_left(design, reader, y)
     if left is None:
         followup = read_followup(y)
     else:
@@ -204,6 +202,23 @@ def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
     return Sample(
         design, values, outcome, weight, None, table, reader.rows, time_unit=followup.time_unit
     )
+
+
+def read_new_response(design: Design, X: Any, y: Any, na_action: str) -> tuple[Reader, Response]:
+    """Read new rows' uncensored outcome; without `y`, by the fitted formula's left side."""
+    reader = Reader(X, y, na_action)
+    left = _new_left(design, reader, y)
+    is_fitted = left is not None and left.text == design.response
+    evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=not is_fitted)
+    response = Response(y, left, evaluator)
+    reader.keep_complete(response.missing())
+    return reader, response
+
+
+def _new_left(design: Design, reader: Reader, y: Any) -> Node | None:
+    if reader.left is None and y is None and design.response is not None:
+        return parse_expression(design.response)
+    return reader.left
 
 
 def _sample(reader: Reader, outcome: np.ndarray, sample_weight: Any, groups: Any) -> Sample:

@@ -49,7 +49,8 @@ def summarise_dsa(
     importance = fit.importance[fit.importance["importance"] > 0]
     tables: dict[str, pd.DataFrame | pd.Series | str] = {}
     if len(coef) <= MOST_ROWS:
-        tables["Coefficients"] = coef.rename_axis(None)
+        # Terms in a column far from 0, such as a year, nearly cancel: 4 digits would not do.
+        tables["Coefficients"] = coef.rename_axis(None).to_string(float_format="{:.7g}".format)
     else:
         tables["Coefficients"] = f"{len(coef)} of them: see coef_"
         tables["Terms most often chosen"] = fit.stability["term"][["resamples"]].head(10)

@@ -178,6 +178,11 @@ def _read_times(times: Any, scored: Sample) -> np.ndarray:
         )
     if times[-1] == 0:
         raise ValueError("The last of times must be above 0.")
+    if scored.event.any() and times[-1] < (first := scored.time[scored.event].min()):
+        raise ValueError(
+            f"times ends at {times[-1]:g}, before the first event, at {first:g}. Give times in "
+            "the outcome's unit."
+        )
     check_followed(times, scored.time, scored.event, "times")
     return times
 

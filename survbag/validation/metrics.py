@@ -21,7 +21,12 @@ import numpy as np
 from survbag.inputs.arguments import check_number, read_times, read_weights
 from survbag.inputs.outcome import read_outcome
 from survbag.validation.concordance import harrell
-from survbag.validation.scoring_inputs import read_risk, read_scorer, read_survival_table
+from survbag.validation.scoring_inputs import (
+    check_labels,
+    read_risk,
+    read_scorer,
+    read_survival_table,
+)
 
 __all__ = [
     "brier_score",
@@ -49,6 +54,7 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
     weight = read_weights("sample_weight", sample_weight, len(time))
     if not weight[event].any():
         raise ValueError("There are no events in y. Check how the status is coded.")
+    check_labels(y, "risk", risk)
     return harrell(time, event, read_risk(risk, len(time))[:, 0], weight)
 
 
@@ -77,6 +83,7 @@ def uno_concordance(
     """
     scorer = read_scorer(y, None, train, censoring, covariates, sample_weight)
     last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
+    check_labels(y, "risk", risk)
     return scorer.uno(read_risk(risk, len(scorer.time))[:, 0], last).value
 
 
@@ -103,6 +110,7 @@ def time_dependent_auc(
     """
     times = read_times(times)
     scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "risk", risk, times)
     table = read_risk(risk, len(scorer.time), len(times))
     return np.array([score.value for score in map(scorer.auc, table.T, times)])
 
@@ -130,6 +138,7 @@ def brier_score(
     """
     times = read_times(times)
     scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
     table = read_survival_table(survival, len(scorer.time), len(times))
     return np.array([score.value for score in map(scorer.brier, table.T, times)])
 
@@ -152,6 +161,7 @@ def integrated_brier_score(
     if times.min() == times.max():
         raise ValueError("times must hold at least 2 different times to integrate between.")
     scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
     table = read_survival_table(survival, len(scorer.time), len(times))
     order = np.argsort(times)
     return scorer.integrated_brier(table.T[order], times[order])[0].value
@@ -174,6 +184,7 @@ def observed_expected(
     """
     times = read_times(times)
     scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
     table = read_survival_table(survival, len(scorer.time), len(times))
     return np.array([score.value for score in map(scorer.observed_expected, table.T, times)])
 
@@ -189,5 +200,6 @@ def calibration_slope(
     """
     times = read_times(times)
     scorer = read_scorer(y, times, None, "km", None, sample_weight)
+    check_labels(y, "survival", survival, times)
     table = read_survival_table(survival, len(scorer.time), len(times))
     return np.array([score.value for score in map(scorer.slope, table.T, times)])

@@ -8,6 +8,8 @@ import pandas as pd
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.inputs.arguments import read_weights
+from survbag.inputs.columns import check_same_rows
+from survbag.inputs.messages import show
 from survbag.inputs.outcome import Surv, read_outcome
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import read_survival
@@ -15,6 +17,19 @@ from survbag.inputs.table import read_table
 from survbag.validation.scorer import Scorer, check_followed
 
 ROUNDING = 1e-9
+
+
+def check_labels(y: Any, name: str, predictions: Any, times: np.ndarray | None = None) -> None:
+    """Refuse predictions whose own labels say that they are for other rows or times."""
+    check_same_rows(y, predictions, ("y", name))
+    if times is None or not isinstance(predictions, pd.DataFrame):
+        return
+    labels = predictions.columns
+    if labels.dtype.kind == "f" and len(labels) == len(times) and not np.allclose(labels, times):
+        raise ValueError(
+            f"The columns of {name} are for the times {show(labels)}, but times is "
+            f"{show(times)}. Give the times at which you predicted, in the same order."
+        )
 
 
 def read_risk(risk: Any, n_rows: int, n_times: int = 1) -> np.ndarray:

@@ -170,3 +170,15 @@ def test_no_events_is_an_error():
 def test_an_integral_needs_two_times():
     with pytest.raises(ValueError, match="at least 2 different times"):
         metrics.integrated_brier_score(sb.Surv([1, 2], [1, 1]), [0.5, 0.5], 1)
+
+
+def test_predictions_labelled_for_other_times_or_rows_are_refused():
+    y = pd.DataFrame({"time": [1, 2, 3, 4], "status": [1, 1, 0, 1]})
+    survival = sb.KaplanMeier().fit("Surv(time, status) ~ 1", y).predict_survival(y, [1, 2])
+    assert_allclose(sb.metrics.brier_score(y, survival, [1, 2]), [3 / 16, 1 / 4])
+    unlabelled = pd.DataFrame(survival.to_numpy())
+    assert_allclose(sb.metrics.brier_score(y, unlabelled, [1, 2]), [3 / 16, 1 / 4])
+    with pytest.raises(ValueError, match="for the times 1, 2, but times is 2, 1"):
+        sb.metrics.brier_score(y, survival, [2, 1])
+    with pytest.raises(ValueError, match="different orders"):
+        sb.metrics.concordance(y, (-y.time).sort_values())
