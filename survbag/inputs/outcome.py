@@ -124,7 +124,7 @@ class Followup:
             if missing[rows].any():
                 raise ValueError(
                     f"{subject} is missing in {show_rows(missing[rows], index)}. Drop those rows, "
-                    "or fit by formula with na_action='omit'."
+                    "or, in fitting, use a formula and na_action='omit'."
                 )
         time = self.time[rows]
         if len(time) == 0:

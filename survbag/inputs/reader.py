@@ -61,7 +61,7 @@ class Reader:
                 raise ValueError(
                     f"{subject} is missing in {show_rows(wrong, self.table.index)}"
                     f"{', where the whole row is empty' if empty else ''}. "
-                    "To drop such rows, set na_action='omit'."
+                    "Drop such rows; a model, or compare, does so when given na_action='omit'."
                 )
         dropped = np.any(list(missing.values()), axis=0)
         if dropped.all():

@@ -17,9 +17,9 @@ def describe_procedure(grid: Grid, fit: DSAFit, n_splits: int, n_repeats: int) -
     models, best = fit.risk_by_model, fit.best
     chosen = models[models["weight"] > 0]
     facts = {
-        "Search": f"up to {grid.sizes[-1]} terms, of order {models['order'].max()} and degree "
-        f"{models['degree'].max()}, in {'centred' if grid.center else 'raw'} columns",
-        "Cross-validation": f"{n_splits // n_repeats} folds"
+        "Search": f"up to {_count(grid.sizes[-1], 'term')}, of order {models['order'].max()} "
+        f"and degree {models['degree'].max()}, in {'centred' if grid.center else 'raw'} columns",
+        "Cross-validation": _count(n_splits // n_repeats, "fold")
         + (f", repeated {n_repeats} times" if n_repeats > 1 else ""),
         "Bagging": "none",
     }
@@ -34,7 +34,7 @@ def describe_procedure(grid: Grid, fit: DSAFit, n_splits: int, n_repeats: int) -
         f"{lowest:.4g} at size {best['size']} and order {best['order']}, against {baseline:.4g} "
         f"at size {grid.sizes[0]}"
     )
-    facts["Final model"] = f"{len(fit.polynomial.terms) - 1} terms"
+    facts["Final model"] = _count(len(fit.polynomial.terms) - 1, "term")
     if len(chosen) > 1:
         facts["Final model"] += f", from {len(chosen)} models weighted by their risks"
     if subsets := chosen["weight"][chosen["n_tried"] < chosen["n_screened"]].sum():
@@ -58,3 +58,7 @@ def summarise_dsa(
     if len(importance):
         tables["Importance"] = importance.head(10)
     return summarise(title, facts, tables)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

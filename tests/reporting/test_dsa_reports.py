@@ -26,6 +26,12 @@ def test_the_printed_equation_gives_the_predictions(years):
     np.testing.assert_allclose(np.polyval(printed[::-1], data.year), data.y, atol=0.5)
 
 
+def test_one_term_is_singular(years):
+    summary = sb.DSARegressor(1, force="year").fit("y ~ .", years[0]).summary()
+    assert "up to 1 term," in summary
+    assert " 1 term\n" in summary
+
+
 def test_variables_that_the_model_lacks_get_no_curve(years):
     panels = years[1].plot_importance_curves().axes
     assert [panel.get_xlabel() for panel in panels] == ["year"]
