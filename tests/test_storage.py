@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -232,3 +233,76 @@ def test_a_prior_is_kept_unless_it_holds_a_cohort(path):
     assert saved(sb.Prior(coef={"age": 0.1})).coef == {"age": 0.1}
     for cohort in [data, data.to_dict("list")]:
         assert repr(saved(sb.Prior(cohort=cohort))) == "<Prior, not saved>"
+
+
+def put(array, position, value):
+    array = array.copy()
+    array[position] = value
+    return array
+
+
+def first_leaf(forest):
+    return np.flatnonzero(forest.column == -1)[0]
+
+
+TREES, DSA = "BaggedSurvivalTrees forest_", "SurvivalDSA dsa_.polynomial"
+FAULTS = [
+    (TREES, "child", lambda a, f: put(a, 0, len(a) - 1), "tree's child"),
+    (TREES, "child", lambda a, f: put(a, 0, 2**63 - 1), "tree's child"),
+    (TREES, "child", lambda a, f: put(a, 0, 0), "tree's child"),
+    (TREES, "child", lambda a, f: put(a, f.roots[1], -f.roots[1]), "tree's child"),
+    (TREES, "child", lambda a, f: put(a, first_leaf(f), -1), "leaf's jumps"),
+    (TREES, "child", lambda a, f: a.astype(float), "Forest.child"),
+    (TREES, "n_jumps", lambda a, f: put(a, first_leaf(f), len(f.jump_step) + 1), "leaf's jumps"),
+    (TREES, "jump_step", lambda a, f: put(a, 0, len(f.times) + 1), "leaf's jumps"),
+    (TREES, "column", lambda a, f: put(a, 0, len(f.is_factor)), "tree's column"),
+    (TREES, "column", lambda a, f: put(a, 0, -2), "tree's column"),
+    (TREES, "roots", lambda a, f: put(a, -1, len(f.column)), "tree's root"),
+    (TREES, "roots", lambda a, f: a[:0], "Forest.roots"),
+    (TREES, "is_factor", lambda a, f: put(a, 0, True), "forest's factors"),
+    (TREES, "score", lambda a, f: None, "forest's factors"),
+    (TREES, "left_levels", lambda a, f: a[:, :0], "Forest.left_levels"),
+    (TREES, "jump_size", lambda a, f: a[1:], "Forest.jump_size"),
+    (TREES, "times", lambda a, f: a[::-1], "order of times"),
+    (f"{TREES}.score", "first_level", lambda a, s: put(a, 0, 0), "risk score"),
+    (f"{TREES}.score", "first_level", lambda a, s: put(a, 2, 1), "risk score"),
+    (f"{TREES}.score", "pairs", lambda a, s: put(a, 0, len(s.slope)), "risk score"),
+    (f"{TREES}.score", "level_effect", lambda a, s: a[1:], "RiskScore.level_effect"),
+    (DSA, "terms", lambda a, p: put(a, 1, len(p.columns.source)), "polynomial's term"),
+    (DSA, "terms", lambda a, p: put(a, 1, [-1, 0]), "polynomial's term"),
+    (DSA, "coef", lambda a, p: a[:, 1:], "Polynomial.coef"),
+    (f"{DSA}.columns", "source", lambda a, c: a + 100, "polynomial's column"),
+    (f"{DSA}.columns", "scale", lambda a, c: a[:1], "Columns.scale"),
+    ("DSAClassifier dsa_.polynomial", "coef", lambda a, p: a[:1], "Polynomial.coef"),
+    ("SurvivalDSA curves_", "slopes", lambda a, c: a[1:], "ScoreCurves.slopes"),
+    ("Cox _model", "coef", lambda a, m: a[1:], "CoxFit.coef"),
+    ("KaplanMeier _curve", "values", lambda a, c: a[1:], "Curve.values"),
+    ("Cox design_.atoms", "levels", lambda d, _: {"stage": (*"abcdefgh", *d["stage"])}, "levels"),
+    ("Cox design_", "column_feature", lambda a, d: a + 1, "design's columns"),
+]
+
+
+@pytest.mark.parametrize(("where", "field", "change", "message"), FAULTS)
+def test_arrays_that_do_not_fit_together(tmp_path, where, field, change, message):
+    name, attribute = where.split()
+    model = sb.load(FOLDER / f"{name}.survbag")
+    part = attrgetter(attribute)(model)
+    object.__setattr__(part, field, change(getattr(part, field), part))
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match=f"truncated or damaged.*{message}"):
+        sb.load(tmp_path / "model")
+
+
+def test_a_stacks_members_are_checked(tmp_path):
+    def refused(stack, message):
+        stack.save(tmp_path / "model")
+        with pytest.raises(ValueError, match=f"truncated or damaged.*{message}"):
+            sb.load(tmp_path / "model")
+
+    stack = sb.load(FOLDER / "SurvivalStack.survbag")
+    stack.estimators_["cox"] = sb.Cox().fit(FORMULA, make_data())
+    refused(stack, "member model")
+    stack.estimators_["trees"].forest_.child[0] = 0
+    refused(stack, "tree's child")
+    del stack.estimators_["trees"]
+    refused(stack, "stack's weights")

@@ -116,8 +116,8 @@ def _read(archive: zipfile.ZipFile, path: Path) -> BaseEstimator:
         raise ValueError("its parts are larger than the whole")
     arrays = {name: _member(archive, name) for name in set(archive.namelist()) - {DOCUMENT}}
     model = Decoder(arrays).decode(document["model"])
-    if not isinstance(model, Saveable):
-        raise ValueError("it holds no estimator")
+    if not isinstance(model, Saveable) or not hasattr(model, "design_"):
+        raise ValueError("it holds no fitted estimator")
     return model
 
 

@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 
 from survbag.censoring.base import CensoringModel
 from survbag.storage.classes import is_known, known_class
+from survbag.storage.consistency import check_state
 
 _COLLECTIONS = {"tuple": tuple, "frozenset": frozenset}
 _MAPPINGS = {"dict": dict, "Counter": Counter}
@@ -129,6 +130,7 @@ class Decoder:
 
     def __init__(self, arrays: dict[str, bytes]) -> None:
         self.arrays = arrays
+        self.parts: list[Any] = []  # the records and estimators in the state being decoded
 
     def decode(self, node: Any) -> Any:
         """Make the value that `node` describes."""
@@ -173,8 +175,14 @@ class Decoder:
         kind = known_class(name)
         if not issubclass(kind, BaseEstimator) or any(hasattr(kind, key) for key in state):
             raise ValueError(f"its {name} is not an estimator's state")
+        outer, self.parts = self.parts, []
         model = kind(**self._named(arguments))
+        self.parts = []
         vars(model).update(self._named(state))
+        if self.parts:
+            check_state(model, self.parts)
+        self.parts = outer
+        outer.append(model)
         # Even R code that was edited into a file must not be there to run at the next fit.
         return _setting(model)
 
@@ -185,6 +193,7 @@ class Decoder:
         record: Any = object.__new__(kind)
         for field, value in self._named(fields).items():
             object.__setattr__(record, field, value)
+        self.parts.append(record)
         return record
 
     def _named(self, nodes: dict[str, Any]) -> dict[str, Any]:
