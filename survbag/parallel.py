@@ -2,9 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -30,11 +30,14 @@ def spread(
     *,
     n_jobs: int | None,
     label: str | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield ``work(shared, task)`` for each task, in order.
 
     Work runs on threads, or on the joblib backend that the user has configured. Inside
     another parallel loop, ours or joblib's, it runs serially.
+
+    Loop over the result without naming it, or close it. A traceback keeps a name alive, and with
+    it the workers: any that wait for R would then keep Python from exiting.
 
     Parameters
     ----------
@@ -61,9 +64,7 @@ def spread(
             job = backend.client.scatter(job, broadcast=True, hash=False)
         parallel = joblib.Parallel(n_jobs, return_as="generator")
         results = parallel(joblib.delayed(_in_another_process)(job, task) for task in tasks)
-    if label is None:
-        return results
-    return iter(tqdm(results, desc=label, total=len(tasks), delay=2, leave=False))
+    return results if label is None else _with_progress(results, label, len(tasks))
 
 
 def on_calling_thread(function: Callable[[], Result]) -> Result:
@@ -132,7 +133,7 @@ class _Caller:
 
 def _on_threads(
     job: Callable[[Task], Result], tasks: Sequence[Task], n_workers: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Run tasks off the calling thread, which so stays free to take Ctrl-C and to run R."""
     caller = _Caller()
     pool = ThreadPoolExecutor(n_workers, initializer=setattr, initargs=(_worker, "caller", caller))
@@ -151,7 +152,14 @@ def _on_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _in_turn(job: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def _with_progress(
+    results: Generator[Result, None, None], label: str, total: int
+) -> Generator[Result, None, None]:
+    with closing(results):
+        yield from tqdm(results, desc=label, total=total, delay=2, leave=False)
+
+
+def _in_turn(job: Callable[[Task], Result], tasks: Sequence[Task]) -> Generator[Result, None, None]:
     """Run tasks here, unless the outer loop has been interrupted."""
     caller = getattr(_worker, "caller", None)
     with one_blas_thread():

@@ -50,7 +50,7 @@ def assert_same(one, other, rows=X):
 
 
 def test_no_estimator_is_left_out():
-    public = (getattr(sb, name) for name in sb._MODULES)
+    public = (getattr(sb, name) for name in sb.__all__)
     assert {kind.__name__ for kind in public if hasattr(kind, "save")} == set(MODELS)
 
 

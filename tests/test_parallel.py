@@ -142,3 +142,40 @@ def test_a_killed_worker_changes_nothing(cluster, tmp_path):
         model.fit(FORMULA, data)
     assert marker.exists()
     assert np.array_equal(model.predict(data), here)
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+class InterruptedNotes:
+    items = interrupt
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "stand_in"),
+    [
+        (sb.SurvivalStack({"km": sb.KaplanMeier()}), "estimators.stack._products", interrupt),
+        (sb.SurvivalDSA(), "dsa.selection._predict_validation", lambda *_: (0, InterruptedNotes())),
+        (sb.SurvivalDSA(), "parallel.tqdm", lambda results, **_: map(interrupt, results)),
+    ],
+    ids=["stack", "dsa", "progress bar"],
+)
+def test_ctrl_c_between_results_releases_the_workers(monkeypatch, model, target, stand_in):
+    monkeypatch.setattr(f"survbag.{target}", stand_in)
+    with threadpool_limits(2, "blas"):
+        # The traceback is kept, as it is by a notebook or a script that is ending.
+        with pytest.raises(KeyboardInterrupt) as _kept:
+            model.fit(FORMULA, sb.datasets.load_dlbcl())
+        assert blas_threads() == {2}
+
+
+def test_the_number_of_cores_does_not_change_a_prior():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 300))
+    y = sb.Surv(rng.exponential(np.exp(X[:, 0])), rng.random(600) < 0.7)
+    slopes = []
+    for n_cores in (1, 2):
+        with threadpool_limits(n_cores, "blas"):
+            slopes.append(sb.BaggedSurvivalTrees(2, random_state=0).fit(X, y).forest_.score.slope)
+    assert np.array_equal(*slopes)

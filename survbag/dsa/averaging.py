@@ -69,7 +69,7 @@ class Bag:
 def fill_bag(fold: Fold, searches: list[int], n_jobs: int | None) -> Bag:
     """Run the numbered searches on the resamples of `fold`."""
     tasks = fold.tasks(0, searches)
-    results = spread(_entries, fold, tasks, n_jobs=n_jobs, label="Fitting on all rows")
+    results = list(spread(_entries, fold, tasks, n_jobs=n_jobs, label="Fitting on all rows"))
     parts, notes, done = [], Counter(fold.notes), dict.fromkeys(searches, 0)
     for task, (found, new_notes) in zip(tasks, results, strict=True):
         notes += new_notes

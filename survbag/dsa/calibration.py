@@ -12,7 +12,7 @@ from survbag.dsa.fitting import Byproducts
 from survbag.inputs.sample import Sample
 from survbag.survival.cox import fit_cox
 from survbag.survival.curves import Curve
-from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, PartialLikelihood
+from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
 
 LOG_RISKS = np.linspace(4, -4, 81)
 # A polynomial overshoots where the mean target levels off, so the link goes straight there.
@@ -103,8 +103,7 @@ class ScoreCurves:
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""
-        log_risk = np.outer(self.link.at(prediction) - self.origin, self.slopes)
-        risk = np.exp(np.minimum(log_risk, LARGEST_LOG_RISK))
+        risk = relative_risk(np.outer(self.link.at(prediction) - self.origin, self.slopes))
         exponent = risk @ np.array([-baseline.at(times) for baseline in self.baselines])
         return np.exp(exponent, out=exponent)
 
@@ -123,5 +122,4 @@ def _shrunk_fit(
     information = sets.weight @ sets.event * variance
     slope = fit_cox(X, time, event, weight, PENALTY).coef
     slope = np.maximum((information * slope + trust * guess) / (information + trust), 0)
-    hazard = PartialLikelihood(sets, X[sets.order], slope).hazard
-    return float(slope[0]), Curve(sets.times[::-1].copy(), hazard[::-1].cumsum(), start=0.0)
+    return float(slope[0]), PartialLikelihood(sets, X[sets.order], slope).baseline()

@@ -19,7 +19,7 @@ from survbag.dsa.selection import (
     risk_by_order,
 )
 from survbag.dsa.stability import selection_frequencies
-from survbag.parallel import one_blas_thread, spread
+from survbag.parallel import spread
 
 
 @dataclass(frozen=True)
@@ -80,21 +80,20 @@ def fit_dsa(
     grid, everything = problem.grid, np.arange(len(problem.sample))
     final_seed, *seeds = seed.spawn(1 + len(pairs))
     splits = [Split(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
-    with one_blas_thread():
-        validation = cross_validate(problem, splits, n_jobs)
-        risk = validation.risk()
-        weights, best = model_weights(problem, risk), best_model(grid, risk)
-        by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
+    validation = cross_validate(problem, splits, n_jobs)
+    risk = validation.risk()
+    weights, best = model_weights(problem, risk), best_model(grid, risk)
+    by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
 
-        final = Split(-1, everything, everything[:0], final_seed)
-        (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
-        needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
-        bag = fill_bag(fold, sorted(needed), n_jobs)
+    final = Split(-1, everything, everything[:0], final_seed)
+    (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
+    needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
+    bag = fill_bag(fold, sorted(needed), n_jobs)
 
-        average = bag.average(weights)
-        polynomial = average.pruned()
-        by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
-        importance, effects = measure_importance(polynomial, by_resample, problem.sample)
+    average = bag.average(weights)
+    polynomial = average.pruned()
+    by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
+    importance, effects = measure_importance(polynomial, by_resample, problem.sample)
     by_size = {}
     for free, size in enumerate(grid.sizes.tolist()):
         alone = np.zeros_like(weights)

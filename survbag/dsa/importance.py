@@ -71,6 +71,8 @@ class Effects:
         x = effect.nodes if effect.discrete else np.linspace(ends[0], ends[1], 50)
         x = x if values is None else _coded("values", values, levels)
         origin = [effect.reference] if reference is None else _coded("reference", reference, levels)
+        if len(origin) != 1:
+            raise ValueError(f"reference must be one value; got {len(origin)}.")
         index = pd.Index([levels[int(code)] for code in x] if levels else x, name=name)
         return pd.DataFrame((effect.at(x) - effect.at(np.array(origin))).T, index)
 

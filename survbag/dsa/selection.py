@@ -56,8 +56,11 @@ def cross_validate(problem: Problem, splits: list[Split], n_jobs: int | None) ->
         tasks = [task for i, fold in enumerate(folds) for task in fold.tasks(i, [*range(shape[0])])]
         totals = [_no_values(fold) for fold in folds]
         label = f"Cross-validating, folds {first + 1}-{first + len(some)} of {len(splits)}"
-        results = spread(_predict_validation, folds, tasks, n_jobs=n_jobs, label=label)
-        for task, (values, new_notes) in zip(tasks, results, strict=True):
+        for task, (values, new_notes) in zip(
+            tasks,
+            spread(_predict_validation, folds, tasks, n_jobs=n_jobs, label=label),
+            strict=True,
+        ):
             totals[task.fold] += values
             notes += new_notes
         for fold, values in zip(folds, totals, strict=True):

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from survbag.inputs.arguments import check_integer, read_seed, read_times, read_weights
 from survbag.inputs.design import row_index
 from survbag.inputs.sample import Sample, read_survival
+from survbag.parallel import one_blas_thread
 from survbag.reporting.importance_plot import plot_importance
 from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
 from survbag.storage import Saveable
@@ -56,7 +57,8 @@ class Estimator(Saveable, BaseEstimator, ABC):
         self._forget()
         try:
             self._remember(sample)
-            self._fit(sample, **options)
+            with one_blas_thread():
+                self._fit(sample, **options)
         except BaseException:
             # Half of a new fit beside half of an old one would predict nonsense.
             self._forget()
@@ -70,7 +72,9 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def _remember(self, sample: Sample) -> None:
         design = self.design_ = sample.design
         self.n_features_in_ = len(design.inputs)
-        if design.named:
+        # As in scikit-learn, a frame's columns have names only if they are labelled by strings.
+        labels = getattr(sample.table.source, "columns", ())
+        if design.named and any(isinstance(label, str) for label in labels):
             self.feature_names_in_ = np.array(design.inputs, dtype=object)
         self.time_unit_ = sample.time_unit
         facts: dict[str, object] = {"Rows": len(sample)}

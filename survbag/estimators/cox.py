@@ -13,7 +13,6 @@ from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
-from survbag.parallel import one_blas_thread
 from survbag.reporting.summary import Summary, summarise
 from survbag.survival.cox import fit_cox, standard_errors
 
@@ -80,8 +79,7 @@ class Cox(SurvivalEstimator):
         self._scaling = ridge_scaling(matrix, sample.weight)
         X = self._scaling.standardise(matrix)
         data = X, sample.time, sample.event, sample.weight
-        with one_blas_thread():
-            self._model = fit_cox(*data, penalty)
+        self._model = fit_cox(*data, penalty)
         if not self._model.converged:
             warnings.warn(
                 "A coefficient may be infinite: some columns put the deaths in perfect order. "

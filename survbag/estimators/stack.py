@@ -1,6 +1,7 @@
 """A cross-validated blend of survival models."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -127,11 +128,11 @@ class SurvivalStack(SurvivalEstimator):
 
         job = _Job(sample, list(models.values()), splits, times)
         tasks = [(m, fold) for fold in [*range(len(splits)), None] for m in range(len(models))]
-        results = spread(_fit_one, job, tasks, n_jobs=self.n_jobs, label="Stacking")
-        products = np.concatenate(
-            [_products(job, G, rows, [next(results) for _ in models]) for _, rows in splits]
-        )
-        self.estimators_ = dict(zip(models, results, strict=True))
+        with closing(spread(_fit_one, job, tasks, n_jobs=self.n_jobs, label="Stacking")) as results:
+            products = np.concatenate(
+                [_products(job, G, rows, [next(results) for _ in models]) for _, rows in splits]
+            )
+            self.estimators_ = dict(zip(models, results, strict=True))
 
         rows = np.concatenate([rows for _, rows in splits])
         weight, subject = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survbag.survival.curves import Curve
-from survbag.survival.partial_likelihood import LARGEST_LOG_RISK, EfronSets, PartialLikelihood
+from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
 PENALTIES = np.logspace(-2, 6, 81)
@@ -42,8 +42,7 @@ class CoxFit:
 
     def survival(self, linear_predictor: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Predict curves of shape (n_rows, n_times) from ``X @ coef``."""
-        risk = np.exp(np.minimum(linear_predictor, LARGEST_LOG_RISK))
-        exponent = np.multiply.outer(-risk, self.baseline.at(times))
+        exponent = np.multiply.outer(-relative_risk(linear_predictor), self.baseline.at(times))
         return np.exp(exponent, out=exponent)
 
 
@@ -110,7 +109,7 @@ def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
     return CoxFit(
         likelihood.coef,
         penalty,
-        Curve(sets.times[::-1].copy(), likelihood.hazard[::-1].cumsum(), start=0.0),
+        likelihood.baseline(),
         float((curvature / (curvature + penalty)).sum()),
         # On the way to an infinite coefficient the likelihood flattens, but steps stay long.
         bool(step @ step < 1e-4 and len(curvature) == most_axes),

@@ -27,10 +27,6 @@ class Curve:
         """Read the curve at `times`, of any shape and order."""
         return np.append(self.start, self.values)[steps_taken(self.times, times)]
 
-    def before(self, times: np.ndarray) -> np.ndarray:
-        """Read the curve just before `times`."""
-        return self.at(np.nextafter(times, -np.inf))
-
 
 def steps_taken(knots: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Count the `knots` at or before each time."""

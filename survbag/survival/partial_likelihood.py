@@ -7,11 +7,17 @@ from typing import Self
 import numpy as np
 
 from survbag.compiled import vector_kernel
+from survbag.survival.curves import Curve
 
 # Log relative risks are held within this bound, so that squares of their sums stay finite.
 LARGEST_LOG_RISK = 150.0
 # Efron's rule takes a step for each death, so larger totals of weight do not count as rows.
 MOST_REPEATED_ROWS = 10_000_000
+
+
+def relative_risk(log_risk: np.ndarray) -> np.ndarray:
+    """Exponentiate log relative risks, without overflow."""
+    return np.exp(np.minimum(log_risk, LARGEST_LOG_RISK))
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,10 @@ class PartialLikelihood:
             means,
         )
         self._means = means[:n_means]
+
+    def baseline(self) -> Curve:
+        """Give the cumulative hazard where every column is 0."""
+        return Curve(self.sets.times[::-1].copy(), self.hazard[::-1].cumsum(), start=0.0)
 
     def score(self) -> np.ndarray:
         """Compute the gradient."""

@@ -71,7 +71,9 @@ def test_classes_are_fitted_by_maximum_likelihood(n_classes):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_classification_finds_the_true_variables(n_classes, bootstrap):
     X, rng = candidates(500)
-    y = classes_from(np.column_stack([0 * X.a, 2 * X.a + X.b - X.b**2, 2 * X.b])[:, :n_classes], rng)
+    y = classes_from(
+        np.column_stack([0 * X.a, 2 * X.a + X.b - X.b**2, 2 * X.b])[:, :n_classes], rng
+    )
     fit = sb.DSAClassifier(3, bootstrap=bootstrap, n_estimators=5, random_state=0).fit(X, y)
     assert set(fit.importance().index[:2]) == {"a", "b"}
     assert "b^2" in fit.terms_
@@ -148,3 +150,9 @@ def test_subjects_rows_stay_together():
     leaky, grouped = model.fit(X, y).cv_risk_, model.fit(X, y, groups=rows).cv_risk_
     assert leaky.loc[8, 2] < 0.8 * leaky.loc[0, 2]
     assert grouped.loc[8, 2] > grouped.loc[0, 2]
+
+
+def test_a_curve_has_one_reference():
+    x = np.arange(20.0)
+    with pytest.raises(ValueError, match="reference must be one value"):
+        sb.DSARegressor(1).fit(x[:, None], x).importance_curve("x1", [1, 2], reference=[3, 4])

@@ -118,3 +118,12 @@ def test_plots_show_the_predictions_and_any_text(cox, data):
     assert_allclose(ax.lines[0].get_ydata(), cox.partial_dependence(data, "$arm$", times=1)[1.0])
     assert len(cox.plot_importance(top=2).get_yticklabels()) == 2
     assert len(cox.plot_permutation_importance(data, n_repeats=2).get_yticklabels()) == 4
+
+
+def test_features_are_the_columns_read_and_have_names_only_from_strings(data, cox):
+    assert (cox.n_features_in_, list(cox.feature_names_in_)) == (3, ["dose", "$arm$", "noise"])
+    assert cox.feature_names_in_.dtype == object
+    numbered = pd.DataFrame(data[["dose", "noise"]].to_numpy())
+    fit = sb.Cox().fit(numbered, sb.Surv(data["time"], data["status"]))
+    assert fit.n_features_in_ == 2
+    assert not hasattr(fit, "feature_names_in_")
