@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.censoring.weights import read_horizon
-from survbag.estimators.base import SurvivalEstimator
+from survbag.estimators.base import MOST_TIMES, SurvivalEstimator
 from survbag.estimators.cox import Cox
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
@@ -143,6 +143,9 @@ class SurvivalStack(SurvivalEstimator):
         self.weights_ = pd.Series(blend_weights(products, weight, subject), names, name="weight")
         self.cv_risk_ = pd.Series(np.average(products, 0, weight).diagonal().copy(), names)
         self._risk_times = thin(knots, GRID_SIZE)
+        # The blend steps wherever a model does, and trees with a prior step between event times.
+        steps = [getattr(model, "times_", self.times_) for model in self.estimators_.values()]
+        self.times_ = thin(np.concatenate(steps), MOST_TIMES)
         self._stack_facts: dict[str, object] = {
             "Folds": len(splits),
             "Brier score": f"from time {times[0]:.4g} to {times[-1]:.4g}",

@@ -103,3 +103,11 @@ def test_a_single_event_is_enough_for_the_default_models():
 def test_bad_estimators_are_refused(estimators, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sb.SurvivalStack(estimators).fit(FORMULA, simulate(20))
+
+
+def test_a_stack_of_one_model_predicts_that_models_times():
+    data = sb.datasets.load_dlbcl()[["time", "status", "W1", "W2"]][:50]
+    stack = sb.SurvivalStack({"trees": sb.BaggedSurvivalTrees(3)}, cv=2, random_state=0)
+    trees = stack.fit(FORMULA, data).estimators_["trees"]
+    assert_allclose(stack.predict_time(data), trees.predict_time(data))
+    assert_allclose(stack.predict_median(data), trees.predict_median(data))
