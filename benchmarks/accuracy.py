@@ -60,10 +60,12 @@ def ours():
     }
 
 
-def peers():
+def peers(name):
     # A full rotation leaves ridge regression as it is, and makes it feasible on wide data.
     ridge = make_pipeline(StandardScaler(), PCA(), CoxPHSurvivalAnalysis(ties="efron"))
-    penalties = {"coxphsurvivalanalysis__alpha": np.logspace(0, 5, 6)}
+    # On wide data, light penalties overflow scikit-survival's baseline hazard.
+    least = 2 if name in SETS["Wide"] else 0
+    penalties = {"coxphsurvivalanalysis__alpha": np.logspace(least, least + 5, 6)}
     return {
         "CV Cox": GridSearchCV(ridge, penalties, cv=3),
         "Forest": RandomSurvivalForest(min_samples_leaf=15),
@@ -89,9 +91,9 @@ def with_means(table):
 
 
 def main():
-    models = ours() | peers()
     names = [name for group in SETS.values() for name in group]
-    table = pd.DataFrame({name: scores(name, models) for name in tqdm(names)}).T
+    table = pd.DataFrame({name: scores(name, ours() | peers(name)) for name in tqdm(names)}).T
+    models = ours() | peers(None)
     concordance = markdown(with_means(table["concordance"][list(models)]), ".3f")
     brier = markdown(with_means(table["integrated_brier"][list(models)]), ".4f")
     write_page("accuracy", PAGE.format(repeats=REPEATS, concordance=concordance, brier=brier))

@@ -62,3 +62,12 @@ results = pd.concat(Parallel(1 if small else -1)(delayed(errors)(*case) for case
 results["change"] = results["refitted"] - results["once"]
 cells = results.groupby(["censoring", "loss", "model"], sort=False)
 print((100 * cells.mean().assign(se=cells["change"].sem())).round(2).to_string())
+
+# %% [markdown]
+# ## The answer
+#
+# Refitting hardly matters. No change is more than about one and a half standard errors from 0, and
+# none exceeds 3% of the error, whereas the choice of loss moves it by a fifth or more. What
+# differences there are mostly favour refitting, and it was nowhere clearly worse, so
+# `refit_censoring=True` is the default: with Kaplan-Meier it costs next to nothing. With hare it
+# multiplies R's work by the number of resamples, and `refit_censoring=False` is a safe saving.
