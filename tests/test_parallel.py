@@ -157,7 +157,7 @@ class InterruptedNotes:
     [
         (sb.SurvivalStack({"km": sb.KaplanMeier()}), "estimators.stack._products", interrupt),
         (sb.SurvivalDSA(), "dsa.selection._predict_validation", lambda *_: (0, InterruptedNotes())),
-        (sb.SurvivalDSA(), "parallel.tqdm", lambda results, **_: map(interrupt, results)),
+        (sb.SurvivalDSA(), "parallel.tqdm", lambda results, **_: (interrupt() for _ in results)),
     ],
     ids=["stack", "dsa", "progress bar"],
 )
