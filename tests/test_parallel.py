@@ -163,11 +163,14 @@ class InterruptedNotes:
 )
 def test_ctrl_c_between_results_releases_the_workers(monkeypatch, model, target, stand_in):
     monkeypatch.setattr(f"survbag.{target}", stand_in)
-    with threadpool_limits(2, "blas"):
-        # The traceback is kept, as it is by a notebook or a script that is ending.
-        with pytest.raises(KeyboardInterrupt) as _kept:
-            model.fit(FORMULA, sb.datasets.load_dlbcl())
-        assert blas_threads() == {2}
+    earlier = set(threading.enumerate())
+    # The traceback is kept, as it is by a notebook or a script that is ending.
+    with pytest.raises(KeyboardInterrupt) as _kept:
+        model.fit(FORMULA, sb.datasets.load_dlbcl())
+    for thread in set(threading.enumerate()) - earlier:
+        if thread.name.startswith("ThreadPoolExecutor"):
+            thread.join(10)
+            assert not thread.is_alive()
 
 
 def test_the_number_of_cores_does_not_change_a_prior():
