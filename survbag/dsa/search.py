@@ -156,6 +156,9 @@ def _walk(
         if model is None:
             make_move(basis, table, best.dropped[0], best.added[0])
             loss = rss(basis)
+            # Rounding can promise a gain that never comes; taking its word rules out a cycle.
+            if loss >= to_beat:
+                loss = best.loss[0]
         else:
             loss = fit(model, current, best.dropped[0], best.added[0])
             accept(model, coef)
@@ -167,7 +170,7 @@ def _record(
     basis: Basis, columns: np.ndarray, coef: np.ndarray, loss: float, path: Path, size: int
 ) -> None:
     k = basis.size[0]
-    path.n_terms[size], path.loss[size] = k, loss
+    path.n_terms[size], path.loss[size] = k, max(loss, 0.0)
     for i in range(k):
         for j, column in enumerate(basis.terms[i]):
             path.terms[size, i, j] = column if column == terms.NO_COLUMN else columns[column]

@@ -107,3 +107,10 @@ def test_coefficients_are_those_of_weighted_least_squares():
     columns = [np.ones(len(y)), *(frame.eval(term.replace("^", "**")) for term in model.terms)]
     residual = y - np.column_stack(columns) @ model.coef.to_numpy()
     assert w @ residual**2 == pytest.approx(model.rss, rel=1e-8, abs=0)
+
+
+def test_a_gain_that_is_only_rounding_starts_no_cycle():
+    for seed in range(700, 1000):
+        rng = np.random.default_rng(seed)
+        path = sb.dsa_path(rng.normal(200, 1, (4, 4)), rng.normal(size=4), maxsumofpow=3)
+        assert 0 <= path[-1].rss < 1e-9
