@@ -89,7 +89,7 @@ def refit_moves(
     for c in range(1 if n_classes == 2 else 0, n_classes):
         if not _linearise(model, c, basis, table):
             continue
-        score_moves(kind, basis, table, n_fixed, tolerance, scored)
+        score_moves(kind, basis, table, n_fixed, np.inf, tolerance, scored)
         for i in range(scored.filled[0]):
             offer(pooled, scored.loss[i], scored.dropped[i], scored.added[i], tolerance)
     for i in range(pooled.filled[0]):

@@ -14,7 +14,6 @@ from survbag.dsa import terms
 from survbag.dsa.basis import (
     REDUNDANT,
     Basis,
-    add_scaled,
     append,
     dot,
     own_direction,
@@ -39,6 +38,7 @@ class Shortlist(NamedTuple):
     added: np.ndarray  # (length, width) terms; the intercept for none
     direction: np.ndarray  # (capacity,) scratch: u
     along: np.ndarray  # (n_columns,) scratch: c'u
+    promising: np.ndarray  # (n_columns,) scratch
 
 
 @kernel
@@ -52,6 +52,7 @@ def new_shortlist(basis: Basis, length: int) -> Shortlist:
         np.empty((length, width), np.int64),
         np.empty(capacity),
         np.empty(basis.X.shape[1] + 1),
+        np.empty(basis.X.shape[1] + 1, np.int64),
     )
 
 
@@ -80,51 +81,81 @@ def _cutoff(best: Shortlist) -> float:
 
 @inner_kernel
 def score_moves(
-    kind: int, basis: Basis, table: Candidates, n_fixed: int, tolerance: float, best: Shortlist
+    kind: int,
+    basis: Basis,
+    table: Candidates,
+    n_fixed: int,
+    to_beat: float,
+    tolerance: float,
+    best: Shortlist,
 ) -> None:
     """List the moves of one kind with the lowest RSS. The first `n_fixed` terms must stay."""
     best.filled[0] = 0
-    current = rss(basis)
-    for owner in range(0 if kind == ADD else n_fixed, basis.size[0]):
+    current, k, promising = rss(basis), basis.size[0], best.promising
+    for owner in range(0 if kind == ADD else n_fixed, k):
         dropped = 0 if kind == ADD else owner
         g = own_direction(basis, dropped, best.direction) if dropped else 0.0
+        without = current + g * g
         if kind == DELETE:
-            offer(best, current + g * g, dropped, basis.terms[0], tolerance)
+            offer(best, without, dropped, basis.terms[0], tolerance)
             continue
         for link in range(table.links[owner, 0]):
             slot = table.links[owner, link + 1]
-            if kind == SUBSTITUTE or owner == 0 or slot != MAIN_EFFECTS:
-                _score_family(basis, table, slot, owner, dropped, g, current, tolerance, best)
+            if kind == ADD and owner != 0 and slot == MAIN_EFFECTS:
+                continue
+            first, end = table.start[slot], table.start[slot + 1]
+            along = best.along[: end - first]
+            _combine(best.direction, table.products, dropped if dropped else k, k, first, along)
+            needed = without - min(to_beat, _cutoff(best))
+            whole, left, fit = table.whole[first:], table.left[first:], table.products[-1, first:]
+            # This loop has no branch, so it vectorises; few candidates get past it.
+            n_promising = 0
+            for j in range(len(along)):
+                numerator, denominator = fit[j] + g * along[j], left[j] + along[j] * along[j]
+                doubtful = denominator < DOUBTFUL * whole[j]
+                promising[j] = doubtful | (numerator * numerator > needed * denominator)
+                n_promising += promising[j]
+            if n_promising:
+                _offer_family(basis, table, slot, owner, dropped, g, without, tolerance, best)
 
 
 @inner_kernel
-def _score_family(
+def _combine(
+    u: np.ndarray, products: np.ndarray, top: int, bottom: int, first: int, out: np.ndarray
+) -> None:
+    """Write c'u for the candidates from `first` on, u being 0 outside `top` to `bottom`."""
+    for j in range(len(out)):
+        out[j] = 0.0
+    for i in range(top, bottom):
+        row = products[i, first:]
+        for j in range(len(out)):
+            out[j] += u[i] * row[j]
+
+
+@inner_kernel
+def _offer_family(
     basis: Basis,
     table: Candidates,
     slot: int,
     owner: int,
     dropped: int,
     g: float,
-    current: float,
+    without: float,
     tolerance: float,
     best: Shortlist,
 ) -> None:
-    """Offer a family of the term `owner`, as additions or in place of the term `dropped`."""
-    first, end = table.start[slot], table.start[slot + 1]
-    whole, left, fit = table.whole[first:end], table.left[first:end], table.products[-1, first:end]
-    along, k = best.along[: end - first], basis.size[0]
-    for j in range(len(along)):
-        along[j] = 0.0
-    for i in range(dropped if dropped else k, k):
-        add_scaled(best.direction[i], table.products[i, first:end], along)
-    without = current + g * g
-    needed = without - _cutoff(best) + tolerance
-    for j in range(len(along)):
-        numerator, denominator = fit[j] + g * along[j], left[j] + along[j] * along[j]
-        doubtful = denominator <= DOUBTFUL * whole[j]
-        if not doubtful and numerator * numerator <= needed * denominator:
+    """Offer a family's promising members, as additions or in place of the term `dropped`."""
+    first, k = table.start[slot], basis.size[0]
+    for j in range(table.start[slot + 1] - first):
+        if not best.promising[j]:
             continue
-        if whole[j] == 0 or not _write_candidate(basis, table, slot, j, owner):
+        whole, along = table.whole[first + j], best.along[j]
+        numerator = table.products[-1, first + j] + g * along
+        denominator = table.left[first + j] + along * along
+        doubtful = denominator < DOUBTFUL * whole
+        if not doubtful and numerator * numerator <= (without - _cutoff(best)) * denominator:
+            continue
+        if not _write_candidate(basis, table, slot, j, owner):
             continue
         if doubtful:
             _, denominator = project(basis, table.term)
@@ -133,10 +164,9 @@ def _score_family(
                 shared = dot(basis.inside[dropped:k], best.direction[dropped:k])
                 numerator, denominator = numerator + g * shared, denominator + shared * shared
             # The margin ensures that `append`, with its own rounding, takes what is offered.
-            if denominator <= 2 * REDUNDANT * whole[j]:
+            if denominator <= 2 * REDUNDANT * whole:
                 continue
         offer(best, without - numerator * numerator / denominator, dropped, table.term, tolerance)
-        needed = without - _cutoff(best) + tolerance
 
 
 @inner_kernel

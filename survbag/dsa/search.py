@@ -146,7 +146,7 @@ def _walk(
             else:
                 continue
             if model is None:
-                score_moves(kind, basis, table, n_fixed, tolerance, best)
+                score_moves(kind, basis, table, n_fixed, to_beat, tolerance, best)
             else:
                 refit_moves(kind, model, basis, table, n_fixed, tolerance, best)
             if best.filled[0] and best.loss[0] < to_beat:
