@@ -5,8 +5,8 @@ import pandas as pd
 
 import survbag as sb
 from benchmarks.pages import write_page
-from survbag.estimators.cox import ridge_scaling
 from survbag.inputs.sample import read_survival
+from survbag.inputs.scaling import Scaling
 from survbag.resampling.folds import make_splits
 from survbag.survival.cox import fit_cox
 from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
@@ -47,7 +47,7 @@ def cross_validated_penalty(sample, rng):
     penalties, scores = PENALTIES * matrix.shape[1], np.zeros(len(PENALTIES))
     for rows, _ in make_splits(5, sample.event, None, rng):
         train = sample.take(rows)
-        X = ridge_scaling(matrix[rows], train.weight).standardise(matrix)
+        X = Scaling.learn(matrix[rows], train.weight).for_ridge().standardise(matrix)
         if X.shape[1] > len(X):
             X = np.linalg.qr(X.T, mode="r").T
         for k, penalty in enumerate(penalties):

@@ -16,8 +16,8 @@ PAGE = """# Shortlisting by score statistics
 
 `DSAClassifier` fits only the {refits} most promising moves of each kind by maximum likelihood. Here
 its paths are compared with those that fit every move, on {n} simulated data sets a row:
-{columns} normal columns with correlation 0.5, logits with two main effects and an interaction, up to
-{size} terms of order and degree 2. The excess is the shortlisted path's loss over the
+{columns} normal columns with correlation 0.5, logits with two main effects and an interaction,
+up to {size} terms of order and degree 2. The excess is the shortlisted path's loss over the
 other's, at the size where it is largest.
 
     python -m benchmarks.shortlist
@@ -30,7 +30,8 @@ def paths(n_rows, n_classes, rng):
     X = (rng.normal(size=(n_rows, N_COLUMNS)) + rng.normal(size=(n_rows, 1))) / np.sqrt(2)
     signal = [X[:, c] - X[:, c + 1] + X[:, c] * X[:, c + 2] for c in range(1, n_classes)]
     y = rng.multinomial(1, softmax(np.column_stack([np.zeros(n_rows), *signal]), axis=1))
-    problem = X, y.astype(float), np.ones(n_rows), np.arange(N_COLUMNS), pack([], 2), LIMITS
+    columns = np.arange(N_COLUMNS), np.full(N_COLUMNS, -1)
+    problem = X, y.astype(float), np.ones(n_rows), *columns, pack([], 2), LIMITS
     return search(*problem, REFITS), search(*problem, 200)
 
 

@@ -152,7 +152,7 @@ fits[0].plot_importance_curves().savefig(figures / "dlbcl_importance_curves.png"
 #
 # The 78 genes were chosen with every patient's outcome, those of the validation folds included, so
 # Tables 5 and 6 are optimistic. Here each fold picks its own 78 genes by the same Cox p-values,
-# from its training rows alone. The unbagged model's advantage vanishes: no size beats the intercept.
+# from its training rows alone. The unbagged model's skill vanishes: no size beats the intercept.
 
 # %%
 rows = np.arange(len(data))

@@ -53,8 +53,8 @@ trial["progrec"] = trial["progrec"].replace("<1", "0.5").astype(float)
 # ## A model
 #
 # The right side of the formula lists candidates. The search picks their powers and products, and
-# `force` keeps the treatment in every model. Skewed counts go in as logs: a parabola through a long,
-# sparse tail can bend the wrong way.
+# `force` keeps the treatment in every model. Skewed counts go in as logs: a parabola through a
+# long, sparse tail can bend the wrong way.
 
 # %%
 formula += " - nodes - progrec - estrec + log(nodes) + log(progrec) + log1p(estrec)"

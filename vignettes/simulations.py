@@ -32,7 +32,8 @@ def fit(design, seed, bootstrap):
         n_estimators=n_resamples,
         random_state=seed,
     ).fit("Surv(time, status) ~ .", data)
-    return model, np.log(data.time).var() * (len(data) - 1)
+    weight, z = model.censoring_diagnostics_.weights, np.log(data.time)
+    return model, weight @ (z - np.average(z, weights=weight)) ** 2
 
 
 runs = {
@@ -53,6 +54,8 @@ def beside(draws, printed):
 #
 # `z` is the printed figure's distance from our mean, in standard deviations over data sets; the
 # mean's own Monte Carlo error is a fifth of one. The third design's figures are from the text.
+# The printed R² agree with a total sum of squares of the uncensored log times, which we estimate
+# with the censoring weights; the DLBCL analysis uses the unweighted total instead.
 
 # %%
 printed = {
@@ -109,13 +112,15 @@ for design, slopes in true_slopes.items():
 # ## Table 2
 #
 # The importance |m(0.5) - m(0)| in the third design. The paper prints 1.11 as the truth for W1, but
-# W1, W2 and W3 enter the model alike, so each has 5 x 0.5³ = 0.625.
+# W1, W2 and W3 enter the model alike, so each has 5 x 0.5³ = 0.625. Its estimates for W1 are high
+# too, and those for W4 and W11 are not near 0, so its data may come from another model.
 
 # %%
 truth = [0.625, 0.625, 0.625, 0, 2, 0.75, 0, 0.75, 0, 0.25, 0, 0.25, 0.25, 0.25, 0.25]
 printed = {
     "unbagged": [1.02, 0.38, 0.58, 0.37, 2.20, 0.40, 0, 0.51, 0, 0.21, 0.16, 0, 0, 0, 0],
-    "bagged": [0.94, 0.59, 0.48, 0.15, 2.08, 0.61, 0.09, 0.49, 0.01, 0.19, 0.21, 0.14, 0.05, 0.11, 0.16],
+    "bagged": [0.94, 0.59, 0.48, 0.15, 2.08, 0.61, 0.09, 0.49, 0.01, 0.19, 0.21, 0.14, 0.05, 0.11,
+               0.16],
 }  # fmt: skip
 names = [f"W{j}" for j in range(1, 16)]
 tables = {}

@@ -17,10 +17,10 @@ HERE = Path(__file__).parent
 FORMULA = "Surv(time, status) ~ ."
 
 
-def seconds(work, budget=2.0):
+def seconds(work, budget=1.0):
     """Give the median of the runs that fit in the budget, after one that warms up."""
     runs = []
-    while sum(runs[1:]) < budget and sum(runs[:1]) < 2 * budget and len(runs) <= 200:
+    while sum(runs[1:]) < budget and sum(runs[:1]) < 3 and len(runs) <= 200:
         start = time.perf_counter()
         work()
         runs.append(time.perf_counter() - start)

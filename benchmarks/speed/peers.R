@@ -8,9 +8,9 @@ colnames(x) <- paste0("x", seq_len(ncol(x)))
 y <- survival::Surv(time, status)
 
 # The same rule as in measure.py.
-seconds <- function(work, budget = 2) {
+seconds <- function(work, budget = 1) {
   runs <- numeric()
-  while (sum(runs[-1]) < budget && sum(head(runs, 1)) < 2 * budget && length(runs) <= 200) {
+  while (sum(runs[-1]) < budget && sum(head(runs, 1)) < 3 && length(runs) <= 200) {
     start <- Sys.time()
     work()
     runs <- c(runs, as.double(Sys.time() - start, units = "secs"))
@@ -56,7 +56,7 @@ basics <- function() {
 
 CoxCensoring <- function() {
   control <- survival::coxph.control()
-  leaving <- cbind(time, 1 - status)
+  leaving <- cbind(2 * rank(time) - status, 1 - status)
   weight <- rep(1, length(time))
   seconds(function() {
     survival::coxph.fit(x, leaving, NULL, NULL, NULL, control, weight, "breslow", NULL, resid = FALSE)

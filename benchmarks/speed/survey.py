@@ -45,7 +45,7 @@ def operations(n_rows, n_columns, folder):
         lambda: sb.SurvivalDSA(bootstrap="proper", **few).fit(X, y),
     )
     for model in (sb.CoxCensoring("~ x1 + x2"), sb.HareCensoring("~ x1 + x2")):
-        if n_rows <= 1000 or isinstance(model, sb.CoxCensoring):
+        if (n_rows <= 1000 and n_columns == 5) or isinstance(model, sb.CoxCensoring):
             fit = sb.SurvivalDSA(censoring=model, **few).fit
             yield f"D/S/A, `{type(model).__name__}` (few)", lambda fit=fit: fit(X, y)
     yield "`SurvivalStack` (few)", lambda: sb.SurvivalStack(members).fit(X, y)
@@ -69,6 +69,8 @@ def operations(n_rows, n_columns, folder):
 def table(shapes=SHAPES):
     columns = {}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        for _, work in operations(*SHAPES[0], folder):
+            work()  # compiles
         for shape in shapes:
             timed = operations(*shape, folder)
             columns[label(shape)] = {name: show(seconds(work, 0.5)) for name, work in timed}

@@ -13,12 +13,11 @@ from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, che
 from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.episodes import Episodes, read_history
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.repeats import weight_of_one_row
 from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.table import read_table
-from survbag.survival.risk_sets import hazard
+from survbag.survival.risk_sets import hazard, row_unit
 
 MOST_COLUMNS = 500
 CENSORED_PER_COLUMN = 5
@@ -239,7 +238,7 @@ class BoundCox:
     def _penalty(self, weights: np.ndarray, n_censored: float, notes: Counter[str]) -> float:
         if self.penalty is not None:
             return self.penalty
-        enough = len(self.covariates.names) * weight_of_one_row(weights)
+        enough = len(self.covariates.names) * row_unit(weights)
         if n_censored >= CENSORED_PER_COLUMN * enough:
             return 0.0
         notes[f"coxph had a ridge penalty: under {CENSORED_PER_COLUMN} censored rows a column"] = 1

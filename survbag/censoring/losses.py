@@ -13,7 +13,7 @@ from survbag.censoring.weights import inverse_weights, read_horizon, restrict, w
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.survival.cox import fit_cox
-from survbag.survival.partial_likelihood import LARGEST_LOG_RISK
+from survbag.survival.partial_likelihood import relative_risk
 
 
 @dataclass(frozen=True)
@@ -129,10 +129,8 @@ class CensoredLoss:
         """Estimate Q by ridge Cox regression on all the columns."""
         sample = self.sample
         matrix = sample.design.expand(sample.values)
-        scaling = Scaling.learn(matrix, weight)
+        scaling = Scaling.learn(matrix, weight).for_ridge()
         X = scaling.standardise(np.clip(matrix, scaling.low, scaling.high))
         fit = fit_cox(X, sample.time, sample.event, weight)
         end = min(target.horizon, sample.time[weight > 0].max())
-        return expected_targets(
-            fit.baseline, np.exp(np.minimum(X @ fit.coef, LARGEST_LOG_RISK)), target, end
-        )
+        return expected_targets(fit.baseline, relative_risk(X @ fit.coef), target, end)

@@ -2,12 +2,7 @@
 
 import numpy as np
 
-
-def weight_of_one_row(weights: np.ndarray) -> float:
-    """Give 1 if the weights are whole numbers, which count rows; otherwise their positive mean."""
-    if np.count_nonzero(np.rint(weights) - weights):
-        return float(weights.sum() / np.count_nonzero(weights))
-    return 1.0
+from survbag.survival.risk_sets import row_unit
 
 
 def repeated_rows(weights: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
@@ -16,7 +11,7 @@ def repeated_rows(weights: np.ndarray, order: np.ndarray, most: int) -> np.ndarr
     Fractional weights, and counts that total over `most`, are scaled to a mean of 1. Their
     running total along `order` is then rounded, so no run of rows is out by a whole row.
     """
-    unit = weight_of_one_row(weights)
+    unit = row_unit(weights)
     if weights.sum() > most * unit:
         unit = weights.sum() / np.count_nonzero(weights)
     counts = np.empty(len(weights), dtype=int)

@@ -15,6 +15,7 @@ from survbag.dsa.screening import screen
 from survbag.dsa.search import Path, search
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import Scaling
 from survbag.resampling.bootstraps import Batch, Bootstrap, Resample, make_bootstrap
 
 EMPTY = EMPTY_FOLD, EMPTY_RESAMPLE = (
@@ -33,7 +34,7 @@ class Problem:
     grid: Grid
 
 
-class Split(NamedTuple):
+class SeededSplit(NamedTuple):
     """Rows to learn from and rows to judge on. The final fit is number -1."""
 
     number: int
@@ -54,7 +55,7 @@ class Task(NamedTuple):
 class Fold:
     """All that is learnt once from a split's training rows. Arrays span the whole sample."""
 
-    split: Split
+    split: SeededSplit
     grid: Grid
     family: Family
     design: Design
@@ -62,6 +63,7 @@ class Fold:
     weight: np.ndarray
     columns: Columns
     X: np.ndarray
+    indicates: np.ndarray
     bootstraps: dict[str | None, Bootstrap]
     notes: Counter[str]
 
@@ -78,6 +80,8 @@ class Fold:
         """Yield each search's number and path, one resample after another."""
         grid, n_forced = self.grid, len(self.grid.forced_columns)
         kind = grid.searches[task.searches[0]].bootstrap
+        limits = [grid.limits(plan) for plan in grid.searches]
+        entropy = task.batch.seed.generate_state(2).tolist()
         for number, resample in enumerate(self.bootstraps[kind].draw(task.batch)):
             X, y, weight = self._data(resample, kind is not None, notes)
             for i in task.searches:
@@ -85,11 +89,11 @@ class Fold:
                 columns = np.arange(n_forced + plan.n_tried)
                 if not plan.is_full:
                     # A seed of its own makes the draw the same whichever searches are run.
-                    seed = [*task.batch.seed.generate_state(2), number, i]
+                    seed = [*entropy, number, i]
                     drawn = np.random.default_rng(seed).choice(plan.n_screened, plan.n_tried, False)
                     columns[n_forced:] = n_forced + np.sort(drawn)
-                limits = grid.limits(plan)
-                yield i, search(X, y, weight, columns, grid.forced, limits, self.family.n_refits)
+                rules = self.indicates, grid.forced, limits[i], self.family.n_refits
+                yield i, search(X, y, weight, columns, *rules)
 
     def standard(self, values: np.ndarray) -> np.ndarray:
         """Express predictions in standard deviations from the mean of the training response."""
@@ -123,7 +127,7 @@ class Fold:
         return self.X, response.y, weight
 
 
-def learn_fold(problem: Problem, split: Split) -> Fold:
+def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
     """Learn the response, the columns and the bootstrap from a split's training rows."""
     sample, grid = problem.sample, problem.grid
     own = np.bincount(split.train, sample.weight[split.train], len(sample))
@@ -135,11 +139,25 @@ def learn_fold(problem: Problem, split: Split) -> Fold:
         weight = own
         notes[EMPTY_FOLD] += 1
     matrix = sample.design.expand(sample.values)
-    columns = screen(grid, matrix, own, response.y, weight)
+    scaling = Scaling.learn(matrix, own)
+    columns = screen(grid, scaling, matrix, own, response.y, weight)
     training = sample.take(split.train)
     kinds = dict.fromkeys(plan.bootstrap for plan in grid.searches)
     bootstraps = {kind: make_bootstrap(kind, training, **grid.prior_options) for kind in kinds}
     X = columns.apply(matrix)
+    indicates = np.where(scaling.binary, sample.design.column_feature, -1)[columns.source]
+    if columns.rotation is not None:
+        indicates[columns.n_unrotated :] = -1
     return Fold(
-        split, grid, problem.family, sample.design, response, weight, columns, X, bootstraps, notes
+        split,
+        grid,
+        problem.family,
+        sample.design,
+        response,
+        weight,
+        columns,
+        X,
+        indicates,
+        bootstraps,
+        notes,
     )

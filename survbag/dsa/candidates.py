@@ -25,6 +25,8 @@ class Candidates(NamedTuple):
 
     maxorder: int
     maxdegree: int
+    columns: np.ndarray  # (n_columns,) where the search's columns lie in the caller's matrix
+    indicates: np.ndarray  # by those positions: the feature that a binary column indicates, or -1
     n_wide: int
     bases: np.ndarray  # (n_slots, width)
     vectors: np.ndarray  # (n_slots, n_rows) the bases' scaled values
@@ -42,7 +44,9 @@ class Candidates(NamedTuple):
 
 
 @kernel
-def new_candidates(basis: Basis, maxorder: int, maxdegree: int) -> Candidates:
+def new_candidates(
+    basis: Basis, columns: np.ndarray, indicates: np.ndarray, maxorder: int, maxdegree: int
+) -> Candidates:
     """Allocate slots for the neighbours of a full model and of one term that is leaving it."""
     (n_rows, n_columns), (capacity, width) = basis.X.shape, basis.terms.shape
     distinct = width if width > maxdegree else min(maxorder + 1, width)
@@ -55,6 +59,8 @@ def new_candidates(basis: Basis, maxorder: int, maxdegree: int) -> Candidates:
     return Candidates(
         maxorder,
         maxdegree,
+        columns,
+        indicates,
         n_wide,
         np.empty((n_slots, width), np.int64),
         np.empty((n_slots, n_rows)),

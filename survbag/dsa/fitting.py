@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.dsa.averaging import fill_bag
-from survbag.dsa.bagging import Fold, Problem, Split, learn_fold
+from survbag.dsa.bagging import Fold, Problem, SeededSplit, learn_fold
 from survbag.dsa.importance import Effects, measure_importance
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.selection import (
@@ -79,13 +79,13 @@ def fit_dsa(
     """Fit by cross-validating over `pairs` of training and validation rows."""
     grid, everything = problem.grid, np.arange(len(problem.sample))
     final_seed, *seeds = seed.spawn(1 + len(pairs))
-    splits = [Split(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
+    splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
     validation = cross_validate(problem, splits, n_jobs)
     risk = validation.risk()
     weights, best = model_weights(problem, risk), best_model(grid, risk)
     by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
 
-    final = Split(-1, everything, everything[:0], final_seed)
+    final = SeededSplit(-1, everything, everything[:0], final_seed)
     (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
     needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
     bag = fill_bag(fold, sorted(needed), n_jobs)

@@ -12,12 +12,16 @@ from scipy import sparse
 
 from survbag.dsa.columns import Columns
 from survbag.dsa.polynomial import Polynomial, term_means
+from survbag.dsa.terms import NO_COLUMN
 from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.design import Design
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
+from survbag.survival.curves import thin
 
 SPREAD = (0.025, 0.975)
+# An interaction's part of an importance is averaged over evenly spaced rows, within these bounds.
+MOST_ROWS, MOST_VALUES = 2000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ def measure_importance(
         if len(nodes) < 2:
             continue
         settings = _settings(design, columns, feature, inputs, nodes)
-        touched, means = _term_means(polynomial, scaled, X, share, inputs, settings)
+        touched, means, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
         heights = polynomial.coef[:, touched] @ means
         reference = nodes[0] if discrete else np.median(x)
         effects[feature] = Effect(nodes, heights, float(reference), discrete)
@@ -125,10 +129,11 @@ def measure_importance(
         basis = (nodes[:, None] == x).astype(float) if discrete else interpolation(nodes, x)
         basis -= (basis @ x_share)[:, None]
         covariance, variable = basis * x_share @ basis.T, design.feature_variable[feature]
-        for own, resamples in zip(heights, by_resample, strict=True):
-            curves = np.vstack([own, _columns_times(resamples, touched, means)])
-            curves -= curves[:, :1]
-            variance[variable] += (curves @ covariance * curves).sum(axis=1)
+        changes = by_row - by_row[..., :1]
+        spread = np.tensordot(changes @ covariance, changes, ((1, 2), (1, 2)))
+        for own, resamples in zip(polynomial.coef, by_resample, strict=True):
+            coef = np.vstack([own[touched], resamples[:, touched].toarray()])
+            variance[variable] += (coef @ spread * coef).sum(axis=1)
         centred = x - x @ x_share
         slope[variable] = heights[-1] @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
     low, high = (np.nan_to_num(end.reduce(values, axis=0)) for end in (np.fmin, np.fmax))
@@ -157,39 +162,44 @@ def _settings(
     return (raw - columns.shift[inputs]) / columns.scale[inputs]
 
 
-def _term_means(
+def _term_values(
     polynomial: Polynomial,
     scaled: np.ndarray,
     X: np.ndarray,
     share: np.ndarray,
     inputs: np.ndarray,
     settings: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find the terms that the inputs affect, and their means under each setting."""
-    terms, rotation = polynomial.terms, polynomial.columns.rotation
-    own, means = scaled[:, inputs], []
-    if rotation is None:
-        touched = np.flatnonzero((terms[..., None] == inputs).any(axis=(1, 2)))
-        for setting in settings:
-            X[:, inputs] = setting
-            means.append(term_means(terms[touched], X, share))
-        X[:, inputs] = own
-    else:
-        touched = np.arange(len(terms))
-        means = [term_means(terms, X + (s - own) @ rotation[inputs], share) for s in settings]
-    return touched, np.transpose(means)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Find the terms that the inputs affect, and evaluate them under each setting.
 
-
-def _columns_times(matrix: sparse.csc_array, columns: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Multiply some columns by `right`; padding that is quicker than slicing the matrix."""
-    padded = np.zeros((matrix.shape[1], right.shape[1]))
-    padded[columns] = right
-    return matrix @ padded
+    Returns
+    -------
+    touched : ndarray of int
+    means : ndarray of shape (n_touched, n_settings)
+    by_row : ndarray of shape (n_touched, n_rows, n_settings)
+        Times the root of each row's share. One row serves if no other column is involved.
+    """
+    terms, rotation, rows = polynomial.terms, polynomial.columns.rotation, np.arange(len(X))
+    involved = (terms[..., None] == inputs).any(axis=2) | (rotation is not None)
+    touched = np.flatnonzero(involved.any(axis=1))
+    terms, padding = terms[touched], terms[touched] == NO_COLUMN
+    alone = rotation is None and (involved[touched] | padding).all()
+    if not alone:
+        rows = thin(rows, min(MOST_ROWS, MOST_VALUES // (terms.size * len(settings)) + 1))
+    own, means, by_row = scaled[:, inputs], [], []
+    for setting in settings:
+        scaled[:, inputs] = setting
+        changed = scaled if rotation is None else X + (setting - own) @ rotation[inputs]
+        means.append(term_means(terms, changed, share))
+        if not alone:
+            values = np.where(padding, 1.0, changed[rows[:, None, None], terms]).prod(axis=2)
+            by_row.append(values * np.sqrt(share[rows, None] / share[rows].sum()))
+    scaled[:, inputs] = own
+    return touched, np.transpose(means), np.transpose(np.array(means)[:, None] if alone else by_row)
 
 
 def _table(design: Design, variance: np.ndarray, slope: np.ndarray, n_outputs: int) -> pd.DataFrame:
-    # A product with a centred column has a flat curve but for rounding.
-    deviation = np.sqrt(np.where(variance > 1e-24 * variance.max(initial=0), variance, 0))
+    deviation = np.sqrt(np.maximum(variance, 0))
     table = {"importance": deviation[:, 0]}
     if deviation.shape[1] > 2:
         table["lower"], table["upper"] = np.quantile(deviation[:, 1:], SPREAD, axis=1)

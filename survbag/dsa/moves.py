@@ -181,6 +181,12 @@ def _write_candidate(basis: Basis, table: Candidates, slot: int, column: int, ow
         terms.multiply(base, column, table.term)
     if terms.order(table.term) > table.maxorder:
         return False  # the owner is a forced term, itself over the limit
+    # A product of one feature's indicators is redundant, unless it singles out filled values.
+    for i in range(terms.degree(table.term)):
+        feature = table.indicates[table.columns[table.term[i]]]
+        for j in range(i if feature >= 0 else 0):
+            if table.indicates[table.columns[table.term[j]]] == feature:
+                return False
     i = 0
     while i < basis.size[0] and not terms.same(basis.terms[i], table.term):
         i += 1

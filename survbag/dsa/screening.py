@@ -10,13 +10,17 @@ from survbag.inputs.scaling import Scaling
 
 
 def screen(
-    grid: Grid, matrix: np.ndarray, weight: np.ndarray, y: np.ndarray, loss_weight: np.ndarray
+    grid: Grid,
+    scaling: Scaling,
+    matrix: np.ndarray,
+    weight: np.ndarray,
+    y: np.ndarray,
+    loss_weight: np.ndarray,
 ) -> Columns:
     """Learn the search's columns: the forced ones, then the others from best to worst.
 
     `weight` is 0 outside the training rows, and `loss_weight` includes any censoring weights.
     """
-    scaling = Scaling.learn(matrix, weight)
     columns = Columns.of(scaling, grid.center, grid.extrapolate)
     ranked = grid.candidates
     if grid.screening == "pca":

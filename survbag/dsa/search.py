@@ -55,6 +55,7 @@ def search(
     y: np.ndarray,
     weight: np.ndarray,
     columns: np.ndarray,
+    indicates: np.ndarray,
     forced: np.ndarray,
     limits: Limits,
     n_refits: int | None,
@@ -68,6 +69,8 @@ def search(
     weight : ndarray of shape (n_rows,)
     columns : ndarray of int
         The columns of `X` to search, ascending.
+    indicates : ndarray of int of shape (n_columns,)
+        The feature that each binary column indicates, or -1. A term holds one of each at most.
     forced : ndarray of shape (n_forced, width)
         Terms kept in every model, in positions of `columns`; at least as wide as the degree.
     limits : Limits
@@ -78,7 +81,7 @@ def search(
     X, y, root = _gather(X, y, weight, columns)
     capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
     basis = new_basis(X, root, capacity, width)
-    table = new_candidates(basis, limits.order, limits.degree)
+    table = new_candidates(basis, columns, indicates, limits.order, limits.degree)
     n_sizes, n_outputs = limits.size + 1, max(len(y) - 1, 1)
     path = Path(
         np.zeros(n_sizes, np.int64),
@@ -97,11 +100,11 @@ def search(
     for i in range(len(forced)):
         admit(basis, table, forced[i])
     if n_refits is None:
-        largest = _walk(None, basis, table, limits, tolerance, best, columns, coef, path)
+        largest = _walk(None, basis, table, limits, tolerance, best, coef, path)
     else:
         model = new_likelihood(basis, y, n_refits)
         tolerance = LIKELIHOOD_TOLERANCE * dot(root, root)
-        largest = _walk(model, basis, table, limits, tolerance, best, columns, coef, path)
+        largest = _walk(model, basis, table, limits, tolerance, best, coef, path)
     n = largest + 1
     return Path(path.n_terms[:n], path.terms[:n], path.coef[:n], path.loss[:n])
 
@@ -114,7 +117,6 @@ def _walk(
     limits: Limits,
     tolerance: float,
     best: Shortlist,
-    columns: np.ndarray,
     coef: np.ndarray,
     path: Path,
 ) -> int:
@@ -135,7 +137,7 @@ def _walk(
             update(table, basis)
         if size > largest or loss < path.loss[size] - tolerance:
             largest = max(size, largest)
-            _record(current, columns, coef, loss, path, size)
+            _record(current, table.columns, coef, loss, path, size)
         for kind in range(DELETE, ADD + 1):
             if kind == DELETE and limits.deletion and size > 1:
                 to_beat = path.loss[size - 1] - tolerance

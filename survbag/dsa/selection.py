@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.bagging import Fold, Problem, Split, Task, learn_fold
+from survbag.dsa.bagging import Fold, Problem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.polynomial import add_path_values
 from survbag.parallel import spread
+from survbag.survival.risk_sets import row_unit
 
 # Each fold holds a copy of the columns, so repeated splits are taken a few at a time.
 FOLDS_AT_ONCE = 10
@@ -42,7 +43,7 @@ class Validation:
         return np.nanmean(np.split(self.risks, n_repeats)[repeat], axis=0)
 
 
-def cross_validate(problem: Problem, splits: list[Split], n_jobs: int | None) -> Validation:
+def cross_validate(problem: Problem, splits: list[SeededSplit], n_jobs: int | None) -> Validation:
     """Bag every search in every split, and judge the averages on the validation rows."""
     sample, grid = problem.sample, problem.grid
     shape = (len(grid.searches), grid.n_free + 1)
@@ -118,8 +119,9 @@ def model_weights(problem: Problem, risk: np.ndarray) -> np.ndarray:
         return weights
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
     evidence = problem.family.log_likelihood(risk[rivals])
-    n_rows = np.count_nonzero(problem.sample.weight)
-    weights[rivals] = np.exp(TEMPERING * n_rows * (evidence - evidence.max()))
+    weight, groups = problem.sample.weight, problem.sample.groups
+    n_subjects = weight.sum() / row_unit(weight) if groups is None else len(set(groups[weight > 0]))
+    weights[rivals] = np.exp(TEMPERING * n_subjects * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
     return weights / weights.sum()
 

@@ -65,6 +65,14 @@ class Estimator(Saveable, BaseEstimator, ABC):
             raise
         return self
 
+    @abstractmethod
+    def importance(self) -> pd.DataFrame:
+        """Rank the variables, the most important first."""
+
+    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """Draw the `top` rows of `importance`."""
+        return plot_importance(self.importance(), top, ax)
+
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -112,10 +120,6 @@ class SurvivalEstimator(Estimator):
     @abstractmethod
     def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Predict curves of shape (n_rows, n_times) at ascending times."""
-
-    @abstractmethod
-    def importance(self) -> pd.DataFrame:
-        """Rank the variables, the most important first."""
 
     def fit(
         self,
@@ -260,10 +264,6 @@ class SurvivalEstimator(Estimator):
         check_is_fitted(self)
         times = np.unique(np.r_[0.0, self.times_, self.last_time_])
         return plot_survival(self.predict_survival(X, times), self.time_unit_, ax)
-
-    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """Draw the `top` rows of `importance`."""
-        return plot_importance(self.importance(), top, ax)
 
     def plot_permutation_importance(
         self, X: Any, y: Any = None, top: int = 20, ax: "Axes | None" = None, **options: Any

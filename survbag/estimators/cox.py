@@ -1,7 +1,6 @@
 """Cox regression with a ridge penalty."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -76,7 +75,7 @@ class Cox(SurvivalEstimator):
     def _fit(self, sample: Sample) -> None:
         penalty = self._checked_penalty(sample)
         matrix = sample.design.expand(sample.values)
-        self._scaling = ridge_scaling(matrix, sample.weight)
+        self._scaling = Scaling.learn(matrix, sample.weight).for_ridge()
         X = self._scaling.standardise(matrix)
         data = X, sample.time, sample.event, sample.weight
         self._model = fit_cox(*data, penalty)
@@ -119,13 +118,6 @@ class Cox(SurvivalEstimator):
 
     def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         return self._model.survival(self._risk(values), times)
-
-
-def ridge_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
-    """Scale every binary column as a balanced one: standardising would spare rare levels."""
-    scaling = Scaling.learn(matrix, weight)
-    half_range = (scaling.high - scaling.low) / 2
-    return replace(scaling, scale=np.where(scaling.binary, half_range, scaling.scale))
 
 
 def _spread_by_variable(X: np.ndarray, coef: np.ndarray, sample: Sample) -> np.ndarray:

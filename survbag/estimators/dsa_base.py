@@ -20,7 +20,6 @@ from survbag.inputs.candidates import read_forced
 from survbag.inputs.sample import Sample
 from survbag.reporting import dsa_plots
 from survbag.reporting.dsa_summary import describe_procedure, summarise_dsa
-from survbag.reporting.importance_plot import plot_importance
 from survbag.reporting.summary import Summary
 from survbag.resampling.folds import make_splits
 
@@ -163,14 +162,15 @@ class DSAEstimator(Estimator):
         return float(given.fit(sample, **fit_options).cv_risk_.iloc[-1, 0])
 
     def importance(self) -> pd.DataFrame:
-        """Rank the variables by how far their importance curves vary over the training rows.
+        """Rank the variables by how far they move the predictions.
 
         Returns
         -------
         DataFrame
-            By variable, the largest first. `importance` is the standard deviation of the curve,
-            in the polynomial's units; `lower` and `upper` hold 95% of the resamples' values;
-            `slope` is the curve's least-squares slope per unit of the variable.
+            By variable, the largest first. `importance` is the standard deviation of a row's
+            prediction as the variable takes its training values, as a root mean square over
+            rows; `lower` and `upper` hold 95% of the resamples' values; `slope` is the
+            least-squares slope of `importance_curve`.
         """
         return self._fitted().importance.copy()
 
@@ -215,10 +215,6 @@ class DSAEstimator(Estimator):
     def plot_cv_risk(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the cross-validated risk against size, a line for each order."""
         return dsa_plots.plot_risk(self.cv_risk_, ax)
-
-    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """Draw the `top` rows of `importance`."""
-        return plot_importance(self.importance(), top, ax)
 
     def plot_importance_curves(self, variables: Any = None) -> "Figure":
         """Draw the importance curves of `variables`; by default up to six that matter most."""

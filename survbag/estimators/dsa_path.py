@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.search import Limits, search
+from survbag.dsa.search import Limits, Path, search
 from survbag.dsa.terms import NO_COLUMN, pack, term_name
 from survbag.estimators.dsa_settings import check_search_memory, read_limits
 from survbag.inputs.arguments import check_flag
 from survbag.inputs.candidates import read_forced
 from survbag.inputs.sample import read_regression
 from survbag.inputs.scaling import Scaling
+from survbag.parallel import spread
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,7 @@ def dsa_path(
     """
     size, order, degree = read_limits(maxsize, maxorderint, maxsumofpow)
     sample = read_regression(X, y, sample_weight)
-    names, forced = sample.design.columns, read_forced(force, sample.design)
-    if len(forced) > size:
-        raise ValueError(f"force has {len(forced)} terms, and maxsize={size} counts them too.")
+    names, forced = sample.design.columns, read_forced(force, sample.design, size)
     check_search_memory(len(sample), len(names), size, order)
     moves = check_flag("deletion", deletion), check_flag("substitution", substitution)
     matrix = sample.design.expand(sample.values)
@@ -85,10 +84,10 @@ def dsa_path(
     # Scaling changes no model, and keeps high powers from overflowing.
     scaled = np.ascontiguousarray(scaling.fill(matrix) / scaling.scale)
     limits = Limits(size - len(forced), order, degree, *moves)
-    columns = np.arange(len(names))
-    path = search(
-        scaled, sample.y.copy(), sample.weight, columns, pack(forced, degree), limits, None
-    )
+    indicates = np.where(scaling.binary, sample.design.column_feature, -1)
+    data = scaled, sample.y.copy(), sample.weight, np.arange(len(names)), indicates
+    # Off this thread, so that Ctrl-C need not wait for a long search.
+    (path,) = spread(_search, data, [(pack(forced, degree), limits, None)], n_jobs=1)
     models = []
     for n_terms, terms, coef, rss in zip(*path, strict=True):
         terms = terms[:n_terms]
@@ -97,3 +96,7 @@ def dsa_path(
         coef = pd.Series(coef[0, :n_terms] / units.prod(axis=1), labels)
         models.append(PathModel(tuple(labels[1:]), coef, float(rss)))
     return models
+
+
+def _search(data: tuple, rules: tuple) -> Path:
+    return search(*data, *rules)

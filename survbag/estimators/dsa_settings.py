@@ -44,9 +44,7 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
     maxsize, maxorder, degree = read_limits(
         settings["maxsize"], settings["maxorderint"], settings["maxsumofpow"]
     )
-    forced = read_forced(settings["force"], sample.design)
-    if len(forced) > maxsize:
-        raise ValueError(f"force has {len(forced)} terms, and maxsize={maxsize} counts them too.")
+    forced = read_forced(settings["force"], sample.design, maxsize)
     forced_columns = np.array(sorted({j for term in forced for j in term}), dtype=int)
     screening, candidates, counts, pool = _screening(settings, sample, forced_columns)
     selection = check_choice("selection", settings["selection"], ("auto", "best", "blend"))

@@ -24,9 +24,10 @@ from survbag.reporting.band_plot import plot_bands
 from survbag.reporting.summary import Summary, summarise
 from survbag.resampling.bootstraps import Batch, Bootstrap, make_bootstrap
 from survbag.resampling.folds import make_splits
-from survbag.resampling.priors import Prior, row_unit
+from survbag.resampling.priors import Prior
 from survbag.survival.curves import thin
-from survbag.trees.ensemble import grow_forest
+from survbag.survival.risk_sets import row_unit
+from survbag.trees.ensemble import gain_shares, grow_forest
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF
 from survbag.trees.prediction import (
@@ -211,7 +212,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             _check_out_of_bag(bootstrap, tuned=hasattr(self, "cv_brier_"))
         batches = bootstrap.batches(n_trees, seed)
         self.forest_, gains = self._grow(sample, bootstrap, batches)
-        self.gains_ = _gain_shares(gains, sample)
+        self.gains_ = gain_shares(gains, sample)
         self.prior_weight_ = bootstrap.prior_weight
         if bootstrap.prior is not None and len(self.forest_.times) > len(self.times_):
             self.times_ = thin(self.forest_.times, MOST_TIMES)
@@ -318,14 +319,4 @@ def _check_out_of_bag(bootstrap: Bootstrap, tuned: bool) -> None:
     raise ValueError(
         f"{reason}, so there is no honest oob_score. Use bootstrap='efron', or cross-validate "
         "with survbag.compare."
-    )
-
-
-def _gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
-    """Summarise the trees' gains by variable: their mean and spread, over the mean total."""
-    by_variable = np.zeros((len(sample.design.variables), len(gains)))
-    np.add.at(by_variable, sample.design.feature_variable, gains.T)
-    by_variable /= by_variable.sum() / len(gains) or 1.0
-    return np.column_stack(
-        [by_variable.mean(axis=1), *np.quantile(by_variable, [0.025, 0.975], axis=1)]
     )

@@ -19,7 +19,7 @@ MOST_POWER = 10
 MOST_FORCED = 100
 
 
-def read_forced(force: Any, design: Design) -> list[tuple[int, ...]]:
+def read_forced(force: Any, design: Design, maxsize: int = MOST_FORCED) -> list[tuple[int, ...]]:
     """Turn names such as ``"age"``, ``"stage"`` or ``"W3*W46^2"`` into tuples of columns.
 
     A factor stands for all its dummy columns. Names may be listed, joined by ``+``, or written as
@@ -35,7 +35,10 @@ def read_forced(force: Any, design: Design) -> list[tuple[int, ...]]:
         if np.prod([float(len(columns)) for columns in factors]) + len(terms) > MOST_FORCED:
             raise ValueError(f"force names more than the limit of {MOST_FORCED} terms.")
         terms += [tuple(sorted(columns)) for columns in product(*factors)]
-    return list(dict.fromkeys(terms))
+    terms = list(dict.fromkeys(terms))
+    if len(terms) > maxsize:
+        raise ValueError(f"force has {len(terms)} terms, and maxsize={maxsize} counts them too.")
+    return terms
 
 
 def read_ranks(ranking: Any, design: Design) -> np.ndarray:

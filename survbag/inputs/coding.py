@@ -25,7 +25,7 @@ def learn_design(
     listed: Sequence[Atom] = dot
     interactions: list[Term] = []
     inputs, n_main = tuple(dot), len(dot)
-    if right is not None:
+    if right is not None and right.kind != "dot":
         listed, n_main, interactions = _used_atoms(table, right, dot)
         mentioned = ([atom] if isinstance(atom, str) else atom.names() for atom in listed)
         inputs = tuple(dict.fromkeys(itertools.chain.from_iterable(mentioned)))

@@ -1,6 +1,6 @@
 """Centres, scales and ranges of the dummy-coded columns, learnt from training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -57,6 +57,10 @@ class Scaling:
         spread = np.sqrt(np.einsum("i,ij,ij->j", weight, unit, unit) / total)
         center = np.where(constant, low, low + width * mean)
         return cls(center, np.where(constant, 1, width * spread), low, high, binary, constant)
+
+    def for_ridge(self) -> Self:
+        """Scale every binary column as a balanced one: standardising would spare rare levels."""
+        return replace(self, scale=np.where(self.binary, (self.high - self.low) / 2, self.scale))
 
     def fill(self, matrix: np.ndarray) -> np.ndarray:
         """Put the centre in place of missing values; a complete matrix is not copied."""

@@ -112,8 +112,11 @@ class Table:
         # numpy selects columns faster than pandas, which may hold each in a block of its own.
         if numeric.all() and (2 * len(wanted) > len(kinds) or source.size < SMALL):
             source = _floats(source)
-        if not np.array_equal(wanted, np.arange(len(kinds))):
-            source = source.take(wanted, axis=1)
+        # A run of columns, as `.` gives, is selected without a copy.
+        run = (np.diff(wanted) == 1).all()
+        columns = slice(wanted[0], wanted[-1] + 1) if run else wanted
+        if len(wanted) < len(kinds) or not run:
+            source = (source.iloc if isinstance(source, pd.DataFrame) else source)[:, columns]
         matrix = np.require(_floats(source), requirements=["C", "W"])
         return numeric[positions], plain_nan(matrix, kinds[wanted] == "i")
 

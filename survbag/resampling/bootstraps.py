@@ -8,7 +8,8 @@ import numpy as np
 
 from survbag.inputs.arguments import check_choice, check_integer, check_number
 from survbag.inputs.sample import Sample
-from survbag.resampling.priors import FittedPrior, fit_prior, is_default, row_unit
+from survbag.resampling.priors import FittedPrior, fit_prior, is_default
+from survbag.survival.risk_sets import row_unit
 
 KINDS = ("efron", "rubin", "proper", None)
 ROWS_PER_BATCH = 4096
@@ -21,12 +22,16 @@ PRIOR_EVENTS, HEAVIEST_DEFAULT_PRIOR, HEAVIEST_OTHER_PRIOR = 300, 0.75, 0.25
 
 @dataclass(frozen=True)
 class Synthetic:
-    """Rows drawn from a prior, with `values` coded as the sample's."""
+    """Rows drawn from a prior, with `values` coded as the sample's.
+
+    If the values are copies, `copied` says of which of the sample's rows of positive weight.
+    """
 
     values: np.ndarray
     time: np.ndarray
     event: np.ndarray
     weights: np.ndarray
+    copied: np.ndarray | None = None
 
     def take(self, rows: slice) -> Self:
         """Select rows."""
@@ -150,7 +155,8 @@ class Bootstrap:
         synthetic = None
         if self.prior is not None and len(owner):
             weights = extra * scale[owner] * (self.weight.sum() / self.n_subjects)
-            synthetic = Synthetic(*self.prior.draw(len(owner), rng), weights)
+            values, time, event, copied = self.prior.draw(len(owner), rng)
+            synthetic = Synthetic(values, time, event, weights, copied)
         starts = np.append(0, n_synthetic.cumsum())
         return Resamples(self._on_rows(mass * scale[:, None]), synthetic, starts)
 

@@ -46,10 +46,11 @@ class ColumnDraws:
         chance = weight / weight.sum() if np.ptp(weight) else None
         return cls(design, sample.values, chance, ranges, given)
 
-    def draw(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw values, coded as the sample's."""
+    def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        """Draw values, coded as the sample's; and if they are plain copies, say of which rows."""
         if self.ranges is None:
-            values = self.values.take(rng.choice(len(self.values), n_rows, p=self.chance), axis=0)
+            rows = rng.choice(len(self.values), n_rows, p=self.chance)
+            values = self.values.take(rows, axis=0)
         else:
             values = rng.uniform(self.ranges.low, self.ranges.high, (n_rows, self.values.shape[1]))
             # A number with two values, such as a 0/1 indicator, is a factor in all but name.
@@ -61,7 +62,7 @@ class ColumnDraws:
             values[:, feature] = (
                 rng.choice(source, n_rows) if listed else source.rvs(size=n_rows, random_state=rng)
             )
-        return values
+        return values, rows if self.ranges is None and not self.given else None
 
 
 def _read_column(design: Design, name: str, source: Any) -> tuple[int, Any]:

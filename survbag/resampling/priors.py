@@ -14,11 +14,12 @@ from survbag.resampling.columns import ColumnDraws
 from survbag.resampling.regressions import cox_score, exponential_score, known_score
 from survbag.resampling.risk_score import RiskScore
 from survbag.survival.partial_likelihood import LARGEST_LOG_RISK
-from survbag.survival.risk_sets import RiskSets
+from survbag.survival.risk_sets import RiskSets, row_unit
 
 MOST_FITTED_ROWS = 50_000
 
-Draws = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, time, event
+# Values, times, events, and which of the sample's rows of positive weight the values copy, if any.
+Draws = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +55,18 @@ class RegressionPrior:
 
     columns: ColumnDraws
     score: RiskScore
+    ratios: np.ndarray  # of the rows that it was learnt from
     knot_times: np.ndarray
     knot_hazards: np.ndarray
     saw_outcomes: bool
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
         """Draw rows, censored at the last knot."""
-        values = self.columns.draw(n_rows, rng)
-        hazard = rng.standard_exponential(n_rows) / _ratio(self.score, values)
+        values, copied = self.columns.draw(n_rows, rng)
+        ratio = _ratio(self.score, values) if copied is None else self.ratios[copied]
+        hazard = rng.standard_exponential(n_rows) / ratio
         time = np.interp(hazard, self.knot_hazards, self.knot_times)
-        return values, time, hazard < self.knot_hazards[-1]
+        return values, time, hazard < self.knot_hazards[-1], copied if self.saw_outcomes else None
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,8 @@ class FunctionPrior:
                 "synthetic row its event time."
             )
         time = np.minimum(rows.time, self.last_time)
-        return np.array(rows.values, order="C"), time, rows.event & (rows.time <= self.last_time)
+        event = rows.event & (rows.time <= self.last_time)
+        return np.array(rows.values, order="C"), time, event, None
 
 
 FittedPrior = RegressionPrior | FunctionPrior
@@ -116,9 +120,10 @@ def fit_prior(prior: Any, sample: Sample) -> FittedPrior:
         score = known_score(fitted_on, prior.coef)
     else:
         score = (exponential_score if prior.times == "exponential" else cox_score)(fitted_on)
-    knots = _baseline(source, _ratio(score, source.values), last_time, prior.times)
+    ratios = _ratio(score, source.values)
+    knots = _baseline(source, ratios, last_time, prior.times)
     return RegressionPrior(
-        ColumnDraws.of(prior.columns, source), score, *knots, prior.cohort is None
+        ColumnDraws.of(prior.columns, source), score, ratios, *knots, prior.cohort is None
     )
 
 
@@ -127,11 +132,6 @@ def is_default(prior: Any) -> bool:
     if not isinstance(prior, Prior):
         return prior is None
     return prior.times == "nonparametric" and prior.coef is None and prior.cohort is None
-
-
-def row_unit(weight: np.ndarray) -> float:
-    """Say how much weight makes one row: whole numbers are counts, and others are relative."""
-    return float(weight[weight > 0].mean()) if (weight % 1).any() else 1.0
 
 
 def _read_rows(name: str, rows: Any, design: Design) -> Sample:

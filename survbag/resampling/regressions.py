@@ -82,8 +82,7 @@ def _robust_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
     scaling = Scaling.learn(matrix, weight)
     reach = np.where(scaling.binary, np.inf, OUTLYING * scaling.scale)
     return replace(
-        scaling,
-        scale=np.where(scaling.binary, (scaling.high - scaling.low) / 2, scaling.scale),
+        scaling.for_ridge(),
         low=np.maximum(scaling.low, scaling.center - reach),
         high=np.minimum(scaling.high, scaling.center + reach),
     )

@@ -54,3 +54,8 @@ class RiskSets:
 def hazard(events: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
     """Divide events by the weight at risk; where nobody is at risk the hazard is 0."""
     return np.divide(events, at_risk, out=np.zeros(len(events)), where=at_risk > 0)
+
+
+def row_unit(weight: np.ndarray) -> float:
+    """Say how much weight makes one row: whole numbers are counts, and others are relative."""
+    return float(weight[weight > 0].mean()) if (np.rint(weight) != weight).any() else 1.0

@@ -5,6 +5,8 @@ import numpy as np
 from survbag.compiled import kernel
 
 MISSING = 255  # the code of a missing value; codes below it are bins or levels
+# A new value that lies midway goes left, whatever rounding its unit and origin bring.
+NUDGE = 1e-7
 
 
 def find_cuts(values: np.ndarray) -> np.ndarray:
@@ -39,8 +41,10 @@ def _fill_cuts(columns: np.ndarray, cuts: np.ndarray) -> None:
         n_bins = min(n_distinct, MISSING)
         for cut in range(n_bins - 1):
             above = (cut + 1) * n_distinct // n_bins
-            middle = distinct[above - 1] / 2 + distinct[above] / 2
-            cuts[column, cut] = middle if middle < distinct[above] else distinct[above - 1]
+            middle = distinct[above - 1] * (0.5 - NUDGE) + distinct[above] * (0.5 + NUDGE)
+            cuts[column, cut] = (
+                middle if distinct[above - 1] <= middle < distinct[above] else distinct[above - 1]
+            )
 
 
 @kernel

@@ -24,6 +24,7 @@ class _Plan:
     bootstrap: Bootstrap
     score: RiskScore | None
     order: np.ndarray
+    place: np.ndarray  # in the table, of each row of positive weight
     table: Rows
     times: np.ndarray
     rules: Rules
@@ -55,6 +56,16 @@ def grow_forest(
     return forest, _by_feature(np.concatenate(gains), score, sample)
 
 
+def gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
+    """Summarise the trees' gains by variable: their mean and spread, over the mean total."""
+    by_variable = np.zeros((len(sample.design.variables), len(gains)))
+    np.add.at(by_variable, sample.design.feature_variable, gains.T)
+    by_variable /= by_variable.sum() / len(gains) or 1.0
+    return np.column_stack(
+        [by_variable.mean(axis=1), *np.quantile(by_variable, [0.025, 0.975], axis=1)]
+    )
+
+
 def _by_feature(gains: np.ndarray, score: RiskScore | None, sample: Sample) -> np.ndarray:
     """Hand the gains of the prior's score to the features that make it up."""
     if score is None:
@@ -84,7 +95,7 @@ def _plan(
     # The allowance keeps rounding from deciding whether a leaf is heavy enough.
     rules = Rules(cuts, n_levels, n_tried, has_score, least_weight * (1 - 1e-9), later_events)
     table = Rows(bin_values(values, cuts, n_levels), step, event)
-    return _Plan(bootstrap, score, order, table, times, rules)
+    return _Plan(bootstrap, score, order, order.argsort(), table, times, rules)
 
 
 def _fine_times(time: np.ndarray, event: np.ndarray) -> np.ndarray:
@@ -133,7 +144,10 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray]:
 
 def _extend(plan: _Plan, synthetic: Synthetic) -> Rows:
     """Add synthetic rows to the table, with their times rounded up to the forest's."""
-    values = with_score(synthetic.values, plan.score)
-    codes = bin_values(values, plan.rules.cuts, plan.rules.n_levels)
+    if synthetic.copied is None:
+        values = with_score(synthetic.values, plan.score)
+        codes = bin_values(values, plan.rules.cuts, plan.rules.n_levels)
+    else:
+        codes = plan.table.codes.take(plan.place[synthetic.copied], axis=0)
     step = np.searchsorted(plan.times[:-1], synthetic.time).astype(np.uint32) + 1
     return Rows(*map(np.concatenate, zip(plan.table, (codes, step, synthetic.event), strict=True)))

@@ -1,8 +1,8 @@
 """Each model's predictions for the rows that it was not fitted on."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice, product
 from typing import Any
 
@@ -53,12 +53,12 @@ class Trial:
         tasks = list(product(models, range(len(self.splits))))
         if len(self.splits) == 1:
             # Outside a parallel loop, each model can use all the cores itself.
-            folds: Iterator[Predictions] = map(partial(_predict, (self, models)), tasks)
+            folds = (_predict((self, models), task) for task in tasks)
         else:
             folds = spread(_predict, (self, models), tasks, n_jobs=n_jobs, label="Comparing")
-        for _ in models:
-            yield self._join(islice(folds, len(self.splits)))
-        next(folds, None)  # ends the parallel loop
+        with closing(folds):
+            for _ in models:
+                yield self._join(islice(folds, len(self.splits)))
 
     def trains_on_events(self, fold: int) -> bool:
         """Tell whether the fold's training rows hold anything to learn from."""

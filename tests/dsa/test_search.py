@@ -41,7 +41,16 @@ def awkward_problem(seed, kind):
 
 def run(X, y, w, limits, forced=(), moves=(True, True), n_refits=None):
     columns, forced = np.arange(X.shape[1]), pack(forced, limits[2])
-    return search(X, y.copy(), w, columns, forced, Limits(*limits, *moves), n_refits)
+    return search(
+        X,
+        y.copy(),
+        w,
+        columns,
+        np.full(len(columns), -1),
+        forced,
+        Limits(*limits, *moves),
+        n_refits,
+    )
 
 
 def terms_of(path):

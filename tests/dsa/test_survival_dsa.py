@@ -207,8 +207,9 @@ def test_importance_curves_are_mean_predictions(screening):
         curve = fit.importance_curve(name, values[1:], reference=values[0])
         assert curve.item() == pytest.approx(mean(**{name: values[1]}) - mean(**{name: values[0]}))
     table = fit.importance()
-    heights = np.array([mean(age=age) for age in data.age])
-    assert table.loc["age", "importance"] == pytest.approx(heights.std())
+    by_row = np.array([fit.predict_response(data.assign(age=age)) for age in data.age])
+    heights = by_row.mean(axis=1)
+    assert table.loc["age", "importance"] == pytest.approx(by_row.var(axis=0).mean() ** 0.5)
     assert table.loc["age", "slope"] == pytest.approx(np.polyfit(data.age, heights, 1)[0])
     assert table.loc["age", "lower"] < table.loc["age", "importance"] < table.loc["age", "upper"]
     assert table["importance"].is_monotonic_decreasing

@@ -31,6 +31,25 @@ def test_regression_finds_the_true_terms():
         assert model.cv_risk == fit.cv_risk_.loc[size, 2]
 
 
+def test_a_variable_that_acts_only_through_a_product_is_important():
+    X, _ = candidates()
+    fit = sb.DSARegressor(1, force="a*b").fit(X, (X.a - X.a.mean()) * (X.b - X.b.mean()))
+    expected = X.a.std(ddof=0) * X.b.std(ddof=0)
+    assert fit.importance()["importance"].tolist() == pytest.approx([expected, expected, 0, 0])
+
+
+def test_indicators_with_missing_values_are_not_multiplied_together():
+    X, rng = candidates()
+    gone = X.d > 0.5
+    data = pd.DataFrame({"flag": (X.a > 0) * 1.0, "site": rng.choice(list("pqr"), len(X))}).mask(
+        gone, axis=0
+    )
+    y = data.flag.fillna(0) + gone + rng.normal(0, 0.1, len(X))
+    main_effects = {"flag", "siteq", "siter"}
+    assert set(sb.DSARegressor(10, 1).fit(data, y).best_models()[10].terms) == main_effects
+    assert set(sb.dsa_path(data, y)[-1].terms) == main_effects | {"flag*siteq", "flag*siter"}
+
+
 def test_the_risk_of_a_given_model_with_weights_by_split():
     X, rng = candidates(90)
     y, weights = X.a + rng.normal(size=90), rng.uniform(size=(4, 90)).round()

@@ -23,7 +23,7 @@ SAMPLE = read_survival(FORMULA, DATA)
 
 
 def draw(prior, sample=SAMPLE, n_rows=20_000):
-    return fit_prior(prior, sample).draw(n_rows, np.random.default_rng(0))
+    return fit_prior(prior, sample).draw(n_rows, np.random.default_rng(0))[:3]
 
 
 def test_exponential_regression_is_that_of_survreg():
