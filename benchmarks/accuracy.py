@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -77,7 +78,9 @@ def peers(name):
 
 def scores(name, models):
     data = sb.datasets.load_survset(name)
-    result = sb.compare(models, "Surv(time, status) ~ .", data, repeats=REPEATS, random_state=1)
+    # The peers hold Python's lock, so threads would use one core.
+    with parallel_config(backend="loky"):
+        result = sb.compare(models, "Surv(time, status) ~ .", data, repeats=REPEATS, random_state=1)
     wanted = result.scores.query("metric in ['concordance', 'integrated_brier']")
     return wanted.set_index(["metric", "model"])["estimate"]
 

@@ -44,15 +44,23 @@ def grow_forest(
     A node tries `n_tried` random columns and the `score`; a leaf has `least_weight` or more.
     """
     plan = _plan(sample, bootstrap, score, n_tried, least_weight)
-    grown = list(spread(_grow, plan, batches, n_jobs=n_jobs, label="Trees"))
-    n_earlier = 0
-    for nodes, _, _ in grown:
-        nodes.child[nodes.column == LEAF] += n_earlier
-        n_earlier += len(nodes.jump_step)
-    parts, sizes, gains = zip(*grown, strict=True)
-    roots = np.cumsum(np.concatenate([[0], *sizes]))[:-1]
-    arrays = map(np.concatenate, zip(*parts, strict=True))
-    forest = Forest(score, plan.times, roots, plan.rules.n_levels > 0, *arrays)
+    # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
+    buffers, sizes, gains, n_jumps = [bytearray() for _ in Nodes._fields], [], [], 0
+    for nodes, batch_sizes, batch_gains in spread(
+        _grow, plan, batches, n_jobs=n_jobs, label="Trees"
+    ):
+        nodes.child[nodes.column == LEAF] += n_jumps
+        n_jumps += len(nodes.jump_step)
+        for buffer, array in zip(buffers, nodes, strict=True):
+            buffer.extend(array.ravel().view(np.uint8).data)
+        sizes.append(batch_sizes)
+        gains.append(batch_gains)
+    roots = np.cumsum(np.concatenate([[0], *sizes]))
+    whole = Nodes(*(np.frombuffer(b, a.dtype) for b, a in zip(buffers, nodes, strict=True)))
+    whole = whole._replace(
+        left_levels=whole.left_levels.reshape(roots[-1], nodes.left_levels.shape[1])
+    )
+    forest = Forest(score, plan.times, roots[:-1], plan.rules.n_levels > 0, *whole)
     return forest, _by_feature(np.concatenate(gains), score, sample)
 
 
