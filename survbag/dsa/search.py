@@ -49,7 +49,6 @@ class Path(NamedTuple):
     loss: np.ndarray  # (n_sizes,)
 
 
-@kernel
 def search(
     X: np.ndarray,
     y: np.ndarray,
@@ -78,6 +77,23 @@ def search(
         None for least squares. For classes, how many moves of each kind, for each class, are
         fitted by maximum likelihood.
     """
+    # numba skips a branch only if its argument is None, so each kind of fit gets one of its own.
+    squares = True if n_refits is None else None
+    return _search(X, y, weight, columns, indicates, forced, limits, squares, n_refits)
+
+
+@kernel
+def _search(
+    X: np.ndarray,
+    y: np.ndarray,
+    weight: np.ndarray,
+    columns: np.ndarray,
+    indicates: np.ndarray,
+    forced: np.ndarray,
+    limits: Limits,
+    squares: bool | None,
+    n_refits: int | None,
+) -> Path:
     X, y, root = _gather(X, y, weight, columns)
     capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
     basis = new_basis(X, root, capacity, width)
@@ -99,18 +115,19 @@ def search(
     tolerance = TOLERANCE * rss(basis) + (1e-13 * basis.z[0]) ** 2
     for i in range(len(forced)):
         admit(basis, table, forced[i])
-    if n_refits is None:
-        largest = _walk(None, basis, table, limits, tolerance, best, coef, path)
-    else:
+    if squares is not None:
+        largest = _walk(squares, None, basis, table, limits, tolerance, best, coef, path)
+    if n_refits is not None:
         model = new_likelihood(basis, y, n_refits)
         tolerance = LIKELIHOOD_TOLERANCE * dot(root, root)
-        largest = _walk(model, basis, table, limits, tolerance, best, coef, path)
+        largest = _walk(None, model, basis, table, limits, tolerance, best, coef, path)
     n = largest + 1
     return Path(path.n_terms[:n], path.terms[:n], path.coef[:n], path.loss[:n])
 
 
 @inner_kernel
 def _walk(
+    squares: bool | None,
     model: Likelihood | None,
     basis: Basis,
     table: Candidates,
@@ -126,13 +143,13 @@ def _walk(
     """
     n_fixed, size, largest = basis.size[0], integer(0), -1
     current = basis
-    if model is None:
+    if squares is not None:
         loss = rss(basis)
-    else:
+    if model is not None:
         loss, current = fit(model, basis, integer(0), basis.terms[0]), model.current
         accept(model, coef)
     while True:
-        if model is None:
+        if squares is not None:
             back_substitute(basis.R, basis.z[: basis.size[0]], coef[0])
             update(table, basis)
         if size > largest or loss < path.loss[size] - tolerance:
@@ -147,21 +164,21 @@ def _walk(
                 to_beat = np.inf
             else:
                 continue
-            if model is None:
+            if squares is not None:
                 score_moves(kind, basis, table, n_fixed, to_beat, tolerance, best)
-            else:
+            if model is not None:
                 refit_moves(kind, model, basis, table, n_fixed, tolerance, best)
             if best.filled[0] and best.loss[0] < to_beat:
                 break
         else:
             return largest
-        if model is None:
+        if squares is not None:
             make_move(basis, table, best.dropped[0], best.added[0])
             loss = rss(basis)
             # Rounding can promise a gain that never comes; taking its word rules out a cycle.
             if loss >= to_beat:
                 loss = best.loss[0]
-        else:
+        if model is not None:
             loss = fit(model, current, best.dropped[0], best.added[0])
             accept(model, coef)
         size = current.size[0] - n_fixed
