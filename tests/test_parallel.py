@@ -72,7 +72,7 @@ def test_long_work_shows_a_progress_bar(monkeypatch, capsys):
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as local, Client(local) as client:
         yield client
 

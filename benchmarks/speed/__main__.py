@@ -55,9 +55,9 @@ Columns are rows x covariates. Settings are the defaults, but "few" means {few} 
 
 ## The bridge to R
 
-One fit of a censoring model with 5 covariates. The target is under 20% over R's own time. A crossing
-costs a fixed 0.1 ms or so, which misses it on the smallest Cox fits. The last column adds the work
-that R's function does not do: the checks, and the baseline hazard.
+One fit of a censoring model with 5 covariates. The target is under 20% over R's own time. A
+crossing costs a fixed 0.1 ms or so, which misses it on the smallest Cox fits. The last column adds
+the work that R's function does not do: the checks, and the baseline hazard.
 
 {bridge}
 

@@ -48,7 +48,7 @@ def backend(request):
     if request.param == "dask":
         from distributed import Client
 
-        options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+        options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
         with Client(n_workers=1, threads_per_worker=2, **options), joblib.parallel_config("dask"):
             yield
     else:

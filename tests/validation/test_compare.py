@@ -202,7 +202,7 @@ def test_arrays_and_timedeltas_give_the_formulas_scores(make_cohort):
 def test_memory_is_linear_in_rows(make_cohort):
     peaks = []
     for n_rows in (100, 1000, 4000):
-        data = make_cohort(n_rows).eval("time = time + age / 1000 + 1")
+        data = make_cohort(n_rows).assign(time=lambda rows: rows.time + rows.age / 1000 + 1)
         tracemalloc.start()
         sb.compare(sb.Cox(), FORMULA, data, repeats=1, n_jobs=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
