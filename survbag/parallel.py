@@ -1,11 +1,12 @@
 """The only place where work is spread."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import cache, partial
+from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -79,7 +80,12 @@ class _Blas:
     lock = threading.Lock()
     users = 0
     limit: Any = None
-    controller = staticmethod(cache(ThreadpoolController))
+
+
+@lru_cache(1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Find the libraries, which is slow: again only after an import, such as R's, may add one."""
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -87,7 +93,7 @@ def one_blas_thread() -> Iterator[None]:
     """Limit BLAS, so that cores are not oversubscribed and their number changes no result."""
     with _Blas.lock:
         if not _Blas.users:
-            _Blas.limit = _Blas.controller().limit(limits=1, user_api="blas")
+            _Blas.limit = _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
         _Blas.users += 1
     try:
         yield

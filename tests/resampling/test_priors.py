@@ -61,7 +61,7 @@ def test_uniform_columns_span_their_range_and_factors_keep_their_frequencies():
 def test_given_columns_and_coefficients_come_back_from_the_draws():
     columns = {"x1": stats.norm(0.1, 0.2), "site": ["a", "c"]}
     values, time, event = draw(sb.Prior(columns, coef={"x1": -1.5, "sitec": 0.7}))
-    assert stats.kstest(values[:, 0], "norm", (0.1, 0.2)).pvalue > 0.01
+    assert stats.kstest(values[:, 0], stats.norm(0.1, 0.2).cdf).pvalue > 0.01
     assert set(values[:, 2]) == {0, 2}
     X = np.column_stack([values[:, :2], values[:, 2] == 2])
     assert np.allclose(
