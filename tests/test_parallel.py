@@ -180,5 +180,7 @@ def test_the_number_of_cores_does_not_change_a_prior():
     slopes = []
     for n_cores in (1, 2):
         with threadpool_limits(n_cores, "blas"):
-            slopes.append(sb.BaggedSurvivalTrees(2, random_state=0).fit(X, y).forest_.score.slope)
+            slopes.append(
+                sb.BaggedSurvivalTrees(2, random_state=0).fit(X, y).forest_.prior.score.coef
+            )
     assert np.array_equal(*slopes)

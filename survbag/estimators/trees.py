@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.estimators.base import MOST_TIMES, SurvivalEstimator
 from survbag.inputs.arguments import (
     check_choice,
@@ -22,35 +22,31 @@ from survbag.inputs.arguments import (
 from survbag.inputs.sample import Sample
 from survbag.reporting.band_plot import plot_bands
 from survbag.reporting.summary import Summary, summarise
-from survbag.resampling.bootstraps import Batch, Bootstrap, make_bootstrap
-from survbag.resampling.folds import make_splits
+from survbag.resampling.bootstraps import Bootstrap, make_bootstrap
 from survbag.resampling.priors import Prior
 from survbag.survival.curves import thin
 from survbag.survival.risk_sets import row_unit
-from survbag.trees.ensemble import gain_shares, grow_forest
-from survbag.trees.forest import Forest
+from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, gain_shares, grow_forest
 from survbag.trees.growing import LEAF
-from survbag.trees.prediction import (
-    out_of_bag_risk,
-    predict_curves,
-    predict_quantiles,
-    predict_risk,
-)
-from survbag.validation.brier import brier_weights
+from survbag.trees.out_of_bag import out_of_bag_curves, out_of_bag_risk
+from survbag.trees.prediction import predict_curves, predict_quantiles, predict_risk
 from survbag.validation.concordance import harrell
+from survbag.validation.tuning import brier_by_setting, reweigh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_TREE_ROWS = 1_000_000_000
-CV_WEIGHTS, CV_FOLDS, CV_TREES = (0.0, 0.25, 0.5, 0.75, 0.9), 5, 50
+# Fewer events say too little about the best weight to move it.
+LEAST_REVISING_EVENTS = 50
+CV_WEIGHTS, CV_TREES = (0.0, 0.25, 0.5, 0.75, 0.9), 50
 
 
 class BaggedSurvivalTrees(SurvivalEstimator):
     """An average of log-rank trees' Nelson-Aalen hazards, made for small samples.
 
-    Under the proper Bayesian bootstrap, each tree grows on a mixture of observed rows and
-    synthetic rows from a prior. By default the prior fades as events accumulate.
+    Under the proper Bayesian bootstrap, the model is a mixture of the data and a prior. By
+    default the prior is a shrunken Cox model, which loses weight where the trees predict better.
 
     Parameters
     ----------
@@ -62,22 +58,24 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         By default ``Prior()``. A function takes a number of rows and a numpy Generator, and
         returns a pair (X, y) or, after a formula, a data frame.
     prior_weight : float, "auto" or "cv"
-        The share of synthetic rows. "auto" is 300 / (300 + events), but at most 0.75, or 0.25
-        for a prior with other times than the default's. "cv" chooses by the Brier score in
-        5-fold cross-validation, refitting the prior in each fold.
+        The prior's share of the mixture. "auto" is 1000 / (1000 + events), but at most 0.8, or
+        0.25 for any prior but the default; from 50 events, an exact prior's weight is then
+        revised by the trees' out-of-bag Brier score. "cv" chooses by the Brier score in 5-fold
+        cross-validation, refitting the prior in each fold.
     resample_size : int, optional
         The number of draws in a proper resample; by default the number of subjects.
-    split_on_prior : bool
-        Whether three trees in four may also split on the prior's risk score.
+    exact_prior : bool
+        Whether a `Prior` with observed columns is mixed in by its exact curves. Otherwise, and
+        for all other priors, the trees grow on synthetic rows drawn from it.
     max_features : int, float, "auto", "sqrt", "log2" or None
         How many variables a node tries: a number, a share, or all for None. "auto" is "sqrt",
         or all for an unbagged tree.
     min_samples_leaf : float or "auto"
         A leaf's least weight, where a resample weighs as much as the data's rows. "auto" is
-        rows / (2 sqrt(events)), and at least 3.
+        rows / (2 sqrt(events)) and at least 3, or less where an exact prior has most of the weight.
     oob_score : bool
         Whether to measure the out-of-bag concordance. That needs rows that a tree has not
-        seen, even through its prior: Efron's bootstrap, or a prior from outside the data.
+        seen, even through its prior: Efron's bootstrap, or an outside prior of fixed weight.
     na_action : {"fail", "omit"}
         What to do with rows whose outcome is missing.
     random_state : int, optional
@@ -104,7 +102,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         prior: Any = None,
         prior_weight: float | str = "auto",
         resample_size: int | None = None,
-        split_on_prior: bool = True,
+        exact_prior: bool = True,
         max_features: float | str | None = "auto",
         min_samples_leaf: float | str = "auto",
         oob_score: bool = False,
@@ -117,7 +115,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         self.prior = prior
         self.prior_weight = prior_weight
         self.resample_size = resample_size
-        self.split_on_prior = split_on_prior
+        self.exact_prior = exact_prior
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.oob_score = oob_score
@@ -136,14 +134,14 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             "n_estimators": 100,
             "prior": Prior(columns="uniform", times="exponential"),
             "prior_weight": 0.25,
-            "split_on_prior": False,
+            "exact_prior": False,
             "max_features": None,
             "min_samples_leaf": 5,
         }
         return cls(**settings | overrides)
 
     def importance(self) -> pd.DataFrame:
-        """Divide the splits' log-rank statistics among the variables.
+        """Divide the chi-squared statistics of the splits and an exact prior among the variables.
 
         Noise variables take a share too, the more so if they have many values;
         `permutation_importance` on new data has no such bias.
@@ -160,10 +158,10 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         return table.sort_values("importance", ascending=False, kind="stable")
 
     def predict_survival_band(self, X: Any, times: Any = None, level: float = 0.9) -> pd.DataFrame:
-        """Predict survival, with the range that holds the central `level` of the trees.
+        """Predict survival, with the range that holds the central `level` of the resamples.
 
-        The band shows, time by time, how far single trees disagree. It is not a confidence
-        interval for the averaged curve, which varies less than one tree does.
+        The band shows, time by time, how far single trees disagree, together with the uncertainty
+        of an exact prior. It is not a confidence interval, and its coverage depends on the signal.
 
         Returns
         -------
@@ -188,7 +186,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         facts = self._facts() | self.ensemble_facts_
         if "Missing values" in facts:
             facts["Missing values"] = f"{facts['Missing values']}; each split learns their side"
-        tables: dict[str, Any] = {"Importance (share of the splits' gain)": self.importance()}
+        tables: dict[str, Any] = {"Importance (share of the gain)": self.importance()}
         if hasattr(self, "cv_brier_"):
             tables["Cross-validated Brier score"] = self.cv_brier_
         return summarise("Bagged survival trees", facts, tables)
@@ -196,28 +194,36 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     def _fit(self, sample: Sample) -> None:
         most = min(100_000, MOST_TREE_ROWS // len(sample))
         n_trees = check_integer("n_estimators", self.n_estimators, low=1, high=most)
-        check_flag("split_on_prior", self.split_on_prior)
+        check_flag("exact_prior", self.exact_prior)
         check_flag("oob_score", self.oob_score)
         check_jobs(self.n_jobs)
         sample = replace(sample, weight=sample.weight / row_unit(sample.weight))
         self.max_features_ = self._n_tried(sample.values.shape[1])
-        self.min_samples_leaf_ = self._least_weight(sample)
         seed, weight = read_seed(self.random_state), self.prior_weight
         if self.bootstrap == "proper" and isinstance(weight, str) and weight != "auto":
             check_choice("prior_weight, if not a number,", weight, ("auto", "cv"))
             self.cv_brier_ = self._cross_validate(sample, min(n_trees, CV_TREES), seed)
             weight = float(self.cv_brier_.idxmin())
         bootstrap = self._bootstrap(sample, weight)
+        self.min_samples_leaf_ = self._least_weight(sample, bootstrap)
+        revised = isinstance(weight, str) and bootstrap.mixes_prior
+        revised &= sample.weight @ sample.event >= LEAST_REVISING_EVENTS
         if self.oob_score:
-            _check_out_of_bag(bootstrap, tuned=hasattr(self, "cv_brier_"))
-        batches = bootstrap.batches(n_trees, seed)
-        self.forest_, gains = self._grow(sample, bootstrap, batches)
-        self.gains_ = gain_shares(gains, sample)
+            _check_out_of_bag(bootstrap, tuned=revised or hasattr(self, "cv_brier_"))
+        forest, gains, unseen = self._grow(sample, bootstrap, n_trees, seed)
         self.prior_weight_ = bootstrap.prior_weight
+        if prior := forest.prior:
+            if revised:
+                trees = partial(out_of_bag_curves, forest, unseen, sample.values)
+                prior = reweigh(prior, trees, sample)
+            forest, gains = replace(forest, prior=prior), prior.mix_gains(gains)
+            self.prior_weight_ = prior.weight
+        self.forest_ = forest
+        self.gains_ = gain_shares(gains, sample)
         if bootstrap.prior is not None and len(self.forest_.times) > len(self.times_):
             self.times_ = thin(self.forest_.times, MOST_TIMES)
         if self.oob_score:
-            risk = out_of_bag_risk(self.forest_, sample.values, bootstrap, batches)
+            risk = out_of_bag_risk(forest, unseen, sample.values)
             counted = sample.weight * ~np.isnan(risk)
             self.oob_score_ = harrell(sample.time, sample.event, np.nan_to_num(risk), counted)
         self.ensemble_facts_ = self._describe(bootstrap)
@@ -243,14 +249,17 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             prior=self.prior,
             prior_weight=prior_weight,
             resample_size=self.resample_size,
+            exact_prior=self.exact_prior,
+            rows_per_batch=ROWS_PER_BATCH,
         )
 
     def _grow(
-        self, sample: Sample, bootstrap: Bootstrap, batches: list[Batch]
-    ) -> tuple[Forest, np.ndarray]:
-        score = bootstrap.prior.score if bootstrap.prior and self.split_on_prior else None
-        limits = self.max_features_, self._least_weight(sample)
-        return grow_forest(sample, bootstrap, batches, score, *limits, self.n_jobs)
+        self, sample: Sample, bootstrap: Bootstrap, n_trees: int, seed: np.random.SeedSequence
+    ) -> Growth:
+        limits = self.max_features_, self._least_weight(sample, bootstrap)
+        return grow_forest(
+            sample, bootstrap, bootstrap.batches(n_trees, seed), *limits, self.n_jobs
+        )
 
     def _n_tried(self, n_features: int) -> int:
         asked = self.max_features
@@ -265,32 +274,27 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             count = check_integer("max_features", asked, low=1)
         return min(max(1, int(count)), n_features)
 
-    def _least_weight(self, sample: Sample) -> float:
+    def _least_weight(self, sample: Sample, bootstrap: Bootstrap) -> float:
         if not isinstance(self.min_samples_leaf, str):
             return check_number("min_samples_leaf", self.min_samples_leaf, low=1)
         check_choice("min_samples_leaf, if not a number,", self.min_samples_leaf, ("auto",))
-        return max(3.0, sample.weight.sum() / (2 * math.sqrt(max(1, sample.weight @ sample.event))))
+        n_rows, n_events = sample.weight.sum(), max(1, sample.weight @ sample.event)
+        # Beside a heavy prior, trees add most by following the data closely.
+        fineness = min(1, 2 * (1 - bootstrap.prior_weight)) if bootstrap.mixes_prior else 1
+        return max(3.0 * max(fineness, 0.5), fineness * n_rows / (2 * math.sqrt(n_events)))
 
     def _cross_validate(
         self, sample: Sample, n_trees: int, seed: np.random.SeedSequence
     ) -> pd.Series:
-        """Score each prior weight up to the 80th percentile of follow-up."""
-        sample = sample.take(np.flatnonzero(sample.weight))
-        times = np.linspace(0, np.quantile(sample.time, 0.8), 31)[1:]
-        censoring = BoundKaplanMeier.of(sample.time, sample.event)
-        errors = pd.Series(0.0, pd.Index(CV_WEIGHTS, name="prior_weight"), name="brier")
-        rng = np.random.default_rng(seed)
-        for train, rows in make_splits(CV_FOLDS, sample.event, sample.groups, rng):
-            training, held_out = sample.take(train), sample.take(rows)
-            G = censoring.fit(np.bincount(train, training.weight, len(sample)))
-            weights = brier_weights(G, rows, held_out.time, held_out.event, times)
-            alive = held_out.time[:, None] > times
-            for weight in CV_WEIGHTS:
-                bootstrap = self._bootstrap(training, weight)
-                forest, _ = self._grow(training, bootstrap, bootstrap.batches(n_trees, seed))
-                survival = predict_curves(forest, held_out.values, times, self.n_jobs)
-                errors[weight] += held_out.weight @ (weights * (alive - survival) ** 2).mean(axis=1)
-        return errors / sample.weight.sum()
+        def curves(
+            weight: float, training: Sample, values: np.ndarray, times: np.ndarray
+        ) -> np.ndarray:
+            bootstrap = self._bootstrap(training, weight)
+            forest = self._grow(training, bootstrap, n_trees, seed).forest
+            return predict_curves(forest, values, times, self.n_jobs)
+
+        errors = brier_by_setting(curves, CV_WEIGHTS, sample, np.random.default_rng(seed))
+        return pd.Series(errors, pd.Index(CV_WEIGHTS, name="prior_weight"), name="brier")
 
     def _describe(self, bootstrap: Bootstrap) -> dict[str, object]:
         n_trees = len(self.forest_.roots)
@@ -300,10 +304,10 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             "Bootstrap": bootstrap.kind or "none",
         }
         if bootstrap.kind == "proper":
-            facts["Prior weight"] = f"{bootstrap.prior_weight:.3g}"
+            manner = ", by its exact curves" if bootstrap.mixes_prior else ""
+            facts["Prior weight"] = f"{self.prior_weight_:.3g}{manner}"
         facts["Least leaf weight"] = f"{self.min_samples_leaf_:.3g}"
-        score = "" if self.forest_.score is None else ", and the prior's risk score"
-        facts["Tried at a node"] = f"{self.max_features_}{score}"
+        facts["Tried at a node"] = self.max_features_
         if self.oob_score:
             facts["Out-of-bag concordance"] = f"{self.oob_score_:.3f}"
         return facts

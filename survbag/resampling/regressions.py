@@ -1,5 +1,6 @@
 """The regressions that give a prior its hazard ratios."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,18 +10,21 @@ from survbag.inputs.arguments import check_number
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
-from survbag.resampling.risk_score import RiskScore
-from survbag.survival.cox import fit_cox
+from survbag.resampling.risk_score import RiskScore, shapes, standardise
+from survbag.survival.adaptive_cox import Belief, Block, fit_adaptive_cox
 from survbag.survival.exponential import fit_exponential
+from survbag.survival.linear_algebra import narrow
 from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
 
 OUTLYING = 3  # standard deviations
-# Past these sizes there are too many products to estimate, or trees can find them unaided.
-MOST_PAIRED_COLUMNS, MOST_PAIRED_ROWS = 12, 2000
-# The variance that a block of columns adds to the log hazard ratio has a log-normal prior,
-# here as its median and the standard deviation of its log.
-LINEAR_VARIANCE, PRODUCT_VARIANCE = (0.5, 1.3), (0.03, 2.0)
-VARIANCES = np.geomspace(0.002, 3, 20)
+# Past this many columns there are too many shapes to tell the real ones from chance.
+MOST_CURVED_COLUMNS = 40
+LINES = Belief(idle=0.25, median=0.6, sparse=0.25, n_active=2)
+SHAPES = Belief(idle=0.4, median=0.3, sparse=1.0, n_active=3)
+# With more columns than rows, dense and sparse effects have a block each.
+DENSE, SPARSE = replace(LINES, sparse=0.0), replace(LINES, idle=0.5, sparse=1.0)
+# Of many products, or of more columns than rows, so many enter as candidates for sparse effects.
+N_SCREENED = 20
 
 
 def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
@@ -36,45 +40,72 @@ def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
         )
     given = [check_number(f"coef[{name!r}]", coef.get(name, 0)) for name in design.columns]
     scaling = Scaling.learn(design.expand(sample.values), sample.weight)
-    return RiskScore.of(design, scaling, scaling.scale * given)
+    return RiskScore.linear(design, scaling, scaling.scale * given)
 
 
 def exponential_score(sample: Sample) -> RiskScore:
     """Fit an exponential regression, with a standard normal prior on standardised effects."""
     matrix = sample.design.expand(sample.values)
     scaling = Scaling.learn(matrix, sample.weight)
-    X, axes = _narrow(scaling.standardise(matrix))
+    X, widen = narrow(scaling.standardise(matrix))
     coef = fit_exponential(X, sample.time, sample.event, sample.weight, penalty=1.0)
-    return RiskScore.of(sample.design, scaling, coef if axes is None else axes @ coef)
+    return RiskScore.linear(sample.design, scaling, widen(coef))
 
 
 def cox_score(sample: Sample) -> RiskScore:
-    """Fit a Cox model on the columns and their products, shrinking each block by its evidence."""
+    """Fit a Cox model on the columns and their curved shapes, shrinking each by its evidence."""
     matrix = sample.design.expand(sample.values)
     scaling = _robust_scaling(matrix, sample.weight)
-    standard = scaling.standardise(matrix.clip(scaling.low, scaling.high))
-    numeric = np.flatnonzero(~scaling.binary & ~scaling.constant)
-    if len(numeric) > MOST_PAIRED_COLUMNS or len(sample) > MOST_PAIRED_ROWS:
-        numeric = numeric[:0]
-    pairs = numeric[np.argwhere(np.tri(len(numeric)))]
-    unit = np.where(pairs[:, 0] == pairs[:, 1], np.sqrt(0.5), 1.0)
-    products = standard[:, pairs[:, 0]] * standard[:, pairs[:, 1]] * unit
-    products -= sample.weight @ products / sample.weight.sum()
-
-    linear, axes = _narrow(standard)
-    # Products keep only what the columns cannot explain, so that each block has its own evidence.
-    weighted = linear.T * sample.weight
-    overlap = np.linalg.solve(weighted @ linear + 3 * np.eye(len(weighted)), weighted @ products)
-    products -= linear @ overlap
+    standard = standardise(matrix, scaling)
+    curved = np.flatnonzero(~scaling.binary & ~scaling.constant)
+    if len(curved) > MOST_CURVED_COLUMNS:
+        curved = curved[:0]
     sets = EfronSets.of(sample.time, sample.event, sample.weight)
-    linear_sd = _coefficient_sd(sets, linear, standard.shape[1], *LINEAR_VARIANCE)
-    product_sd = _coefficient_sd(sets, products, len(pairs), *PRODUCT_VARIANCE)
-    X = np.hstack([linear * linear_sd, products * product_sd])
-    fitted = fit_cox(X, sample.time, sample.event, sample.weight, penalty=1.0).coef
-    pair_coef = fitted[linear.shape[1] :] * product_sd
-    coef = fitted[: linear.shape[1]] * linear_sd - overlap @ pair_coef
-    coef = coef if axes is None else axes @ coef
-    return RiskScore.of(sample.design, scaling, coef, pairs, pair_coef * unit)
+    columns, n_curved = standard.take(curved, axis=1), len(curved)
+    pairs = _promising_pairs(columns, sets)
+    bent, share = shapes(columns, pairs), sample.weight / sample.weight.sum()
+    spread = np.concatenate([share @ terms**2 - (share @ terms) ** 2 for terms in (standard, bent)])
+    fit = _fit_narrow if standard.shape[1] <= len(sample) else _fit_wide
+    posterior = fit(standard, Block(bent, SHAPES, 2 * n_curved + math.comb(n_curved, 2)), sets)
+    return RiskScore(sample.design, scaling, curved, pairs, spread.clip(0), *posterior)
+
+
+def _promising_pairs(columns: np.ndarray, sets: EfronSets) -> np.ndarray:
+    """Find the products with the largest score statistics, in shape (2, n_pairs)."""
+    pairs = np.array(np.tri(columns.shape[1], k=-1).nonzero())
+    if pairs.shape[1] <= N_SCREENED:
+        return pairs
+    null = _without_effects(columns, sets)
+    X, squares = null.X, null.X**2
+    statistics = (X.T * null.residuals() @ X) ** 2 / (squares.T * null.expected @ squares + 1)
+    return pairs[:, _largest(statistics[pairs[0], pairs[1]])]
+
+
+def _without_effects(X: np.ndarray, sets: EfronSets) -> PartialLikelihood:
+    return PartialLikelihood(sets, np.ascontiguousarray(X[sets.order]), np.zeros(X.shape[1]))
+
+
+def _largest(statistics: np.ndarray) -> np.ndarray:
+    return np.argsort(-statistics, kind="stable")[:N_SCREENED]
+
+
+def _fit_narrow(X: np.ndarray, bent: Block, sets: EfronSets) -> tuple[np.ndarray, np.ndarray]:
+    return fit_adaptive_cox([Block(X, LINES, X.shape[1]), bent], sets)
+
+
+def _fit_wide(X: np.ndarray, bent: Block, sets: EfronSets) -> tuple[np.ndarray, np.ndarray]:
+    """Let rotated axes carry the dense effects, and the most promising columns any sparse ones."""
+    n_columns, (axes, widen) = X.shape[1], narrow(X)
+    best = _largest(np.abs(_without_effects(X, sets).score()))
+    blocks = [Block(axes, DENSE, n_columns), Block(X[:, best], SPARSE, n_columns), bent]
+    dense, sparse, shaped = np.split(
+        np.array(fit_adaptive_cox(blocks, sets)), np.cumsum([axes.shape[1], len(best)]), axis=1
+    )
+    # Most of a column lies outside the rows' span, where it is as uncertain as the weakest axis.
+    lines = np.array([widen(dense[0]), np.full(n_columns, dense[1].max(initial=0))])
+    lines[:, best] += sparse
+    coef, variance = np.hstack([lines, shaped])
+    return coef, variance
 
 
 def _robust_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
@@ -86,31 +117,3 @@ def _robust_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
         low=np.maximum(scaling.low, scaling.center - reach),
         high=np.minimum(scaling.high, scaling.center + reach),
     )
-
-
-def _narrow(X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Rotate wide columns onto axes that span the rows, where a ridge solution lies."""
-    if X.shape[1] <= len(X):
-        return X, None
-    axes, triangle = np.linalg.qr(X.T)
-    return triangle.T, axes
-
-
-def _coefficient_sd(
-    sets: EfronSets, X: np.ndarray, n_columns: int, median: float, spread: float
-) -> float:
-    """Estimate the size of a block's coefficients by the posterior mean of its log variance.
-
-    The evidence is that of the partial likelihood's quadratic approximation at 0. A posterior
-    mean is steadier in small samples than the maximum, which often leaps to no effect at all.
-    """
-    if n_columns == 0:
-        return 0.0
-    likelihood = PartialLikelihood(sets, np.ascontiguousarray(X[sets.order]), np.zeros(X.shape[1]))
-    curvature, axes = np.linalg.eigh(likelihood.information())
-    variance = VARIANCES[:, None] / n_columns
-    gain = 1 + variance * curvature.clip(0)
-    evidence = (variance * (likelihood.score() @ axes) ** 2 / gain - np.log(gain)).sum(axis=1)
-    log_posterior = (evidence - (np.log(VARIANCES / median) / spread) ** 2) / 2
-    posterior = np.exp(log_posterior - log_posterior.max())
-    return np.sqrt(np.exp(posterior @ np.log(VARIANCES) / posterior.sum()) / n_columns)

@@ -1,130 +1,101 @@
-"""A prior's log hazard ratio, computed from features without dummy-coding them."""
+"""A prior's log hazard ratio: straight lines in the columns, and a few curved shapes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from survbag.compiled import kernel
 from survbag.inputs.design import Design
 from survbag.inputs.scaling import Scaling
+from survbag.survival.partial_likelihood import LARGEST_LOG_RISK
 
-NO_PAIRS, NO_COEF = np.empty((0, 2), int), np.empty(0)
+VALUES_PER_BLOCK = 30_000
+
+
+def hazard_ratio(scores: np.ndarray) -> np.ndarray:
+    """Exponentiate scores, to ratios that are neither 0 nor infinite."""
+    return np.exp(scores.clip(-LARGEST_LOG_RISK, LARGEST_LOG_RISK))
+
+
+def shapes(columns: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Give standardised columns each a rounded V, then each an S, then the `pairs` a product.
+
+    If the columns are normal, each shape has a mean of 0 and a variance near 1.
+    """
+    rounded = np.sqrt(columns**2 + 0.2)
+    bends, steps = 1.9 * (rounded - 0.966), 1.3 * columns / rounded
+    return np.concatenate(
+        [bends, steps, columns.take(pairs[0], axis=1) * columns.take(pairs[1], axis=1)], axis=1
+    )
+
+
+def standardise(matrix: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """Hold the columns within their bounds, and standardise them."""
+    return scaling.standardise(matrix.clip(scaling.low, scaling.high))
 
 
 @dataclass(frozen=True)
 class RiskScore:
-    """A sum of the features' effects, and of some pairs'; a missing value has no effect.
+    """A regression on the dummy-coded columns. A missing value counts as the column's mean.
 
     Attributes
     ----------
-    first_level : ndarray of shape (n_features,)
-        Where a factor's levels begin in `level_effect`; -1 for a number.
-    level_effect : ndarray of shape (n_all_levels,)
-    slope, center, scale, low, high : ndarray of shape (n_features,)
-        A number's effect is its slope times its deviation, which is
-        ``(clip(value, low, high) - center) / scale``.
-    pairs : ndarray of shape (n_pairs, 2)
-    pair_coef : ndarray of shape (n_pairs,)
-        The effect of the product of two numbers' deviations.
+    design : Design
+    scaling : Scaling
+    curved : ndarray of int
+        The columns that have `shapes`.
+    pairs : ndarray of int of shape (2, n_pairs)
+        Which of those are multiplied.
+    spread : ndarray of shape (n_terms,)
+        The variance over rows of each term: the standardised columns, and then the shapes.
+    coef, coef_variance : ndarray of shape (n_terms,)
+        The terms' effects, and their posterior variances.
     """
 
-    first_level: np.ndarray
-    level_effect: np.ndarray
-    slope: np.ndarray
-    center: np.ndarray
-    scale: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    design: Design
+    scaling: Scaling
+    curved: np.ndarray
     pairs: np.ndarray
-    pair_coef: np.ndarray
+    spread: np.ndarray
+    coef: np.ndarray
+    coef_variance: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        design: Design,
-        scaling: Scaling,
-        coef: np.ndarray,
-        pairs: np.ndarray = NO_PAIRS,
-        pair_coef: np.ndarray = NO_COEF,
-    ) -> Self:
-        """Rearrange a regression on the dummy-coded columns that `scaling` standardises."""
-        feature, n_levels, center = design.column_feature, design.n_levels, scaling.center
-        by_feature = np.zeros((5, len(n_levels)))
-        by_feature[:, feature] = coef, center, scaling.scale, scaling.low, scaling.high
-        first_level = np.where(n_levels > 0, n_levels.cumsum() - n_levels, -1).astype(np.int64)
-        level_effect = np.zeros(n_levels.sum())
-        is_reference = np.zeros(len(level_effect), bool)
-        is_reference[first_level[n_levels > 0]] = True
-        per_unit = coef / scaling.scale
-        level_effect[~is_reference] = per_unit[n_levels[feature] > 0]
-        level_effect -= np.repeat(np.bincount(feature, per_unit * center, len(n_levels)), n_levels)
-        slope, center, scale, low, high = by_feature
-        pairs = feature.take(pairs).astype(np.int64)
-        return cls(first_level, level_effect, slope, center, scale, low, high, pairs, pair_coef)
+    def linear(cls, design: Design, scaling: Scaling, coef: np.ndarray) -> Self:
+        """Take straight lines as certain."""
+        pairs, spread = np.empty((2, 0), np.int64), np.where(scaling.constant, 0.0, 1.0)
+        return cls(design, scaling, pairs[0], pairs, spread, coef, np.zeros(len(coef)))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        """Score each row."""
-        return self._totals(values)[0]
+        """Give each row's log hazard ratio."""
+        # Unlike BLAS, einsum adds in one order for every row, so equal rows tie exactly.
+        return self._in_blocks(lambda terms: np.einsum("ij,j->i", terms, self.coef), values)
 
-    def shares(self, values: np.ndarray) -> np.ndarray:
-        """Divide 1 among the features, by the squares of their effects in these rows."""
-        squares = self._totals(values)[1]
-        return squares / (squares.sum() or 1.0)
-
-    def _totals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores, squares = np.zeros(len(values)), np.zeros(values.shape[1])
-        _add_effects(
-            np.require(values, float, ["C", "W"]),
-            self.first_level,
-            self.level_effect,
-            self.slope,
-            self.center,
-            self.scale,
-            self.low,
-            self.high,
-            self.pairs,
-            self.pair_coef,
-            scores,
-            squares,
+    def uncertainty(self, values: np.ndarray) -> np.ndarray:
+        """Give the variance of each row's score, as if the effects' errors were independent."""
+        return self._in_blocks(
+            lambda terms: np.einsum("ij,j->i", terms**2, self.coef_variance), values
         )
-        return scores, squares
 
+    def by_feature(self) -> np.ndarray:
+        """Credit the variance that each term adds to the score to the term's features."""
+        feature, halves = self.design.column_feature, self.coef**2 * self.spread / 2
+        curved = feature[self.curved]
+        owners = [np.hstack([feature, curved, curved, curved[side]]) for side in self.pairs]
+        return np.bincount(np.hstack(owners), np.tile(halves, 2), len(self.design.features))
 
-@kernel
-def _add_effects(
-    values: np.ndarray,
-    first_level: np.ndarray,
-    level_effect: np.ndarray,
-    slope: np.ndarray,
-    center: np.ndarray,
-    scale: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    pairs: np.ndarray,
-    pair_coef: np.ndarray,
-    scores: np.ndarray,
-    squares: np.ndarray,
-) -> None:
-    deviation = np.empty(values.shape[1])
-    for row in range(values.shape[0]):
-        score = 0.0
-        for feature in range(values.shape[1]):
-            value = values[row, feature]
-            if np.isnan(value):
-                effect = deviation[feature] = 0.0
-            elif first_level[feature] >= 0:
-                effect = level_effect[first_level[feature] + int(value)]
-            else:
-                held = min(max(value, low[feature]), high[feature])
-                deviation[feature] = (held - center[feature]) / scale[feature]
-                effect = slope[feature] * deviation[feature]
-            score += effect
-            squares[feature] += effect * effect
-        for pair in range(len(pairs)):
-            first, second = pairs[pair, 0], pairs[pair, 1]
-            effect = pair_coef[pair] * deviation[first] * deviation[second]
-            score += effect
-            squares[first] += effect * effect / 2
-            squares[second] += effect * effect / 2
-        scores[row] = score
+    def _terms(self, values: np.ndarray) -> np.ndarray:
+        standard = standardise(self.design.expand(values), self.scaling)
+        terms = np.empty((len(values), len(self.coef)))
+        return np.concatenate(
+            [standard, shapes(standard.take(self.curved, axis=1), self.pairs)], axis=1, out=terms
+        )
+
+    def _in_blocks(
+        self, work: Callable[[np.ndarray], np.ndarray], values: np.ndarray
+    ) -> np.ndarray:
+        out, size = np.empty(len(values)), VALUES_PER_BLOCK // (len(self.coef) + 1) + 1
+        for start in range(0, len(values), size):
+            out[start : start + size] = work(self._terms(values[start : start + size]))
+        return out

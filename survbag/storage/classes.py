@@ -21,6 +21,7 @@ _HOMES = {
     "Link": "dsa.calibration",
     "ScoreCurves": "dsa.calibration",
     "Forest": "trees.forest",
+    "ExactPrior": "trees.exact_prior",
     "KaplanMeierCensoring": "censoring.kaplan_meier",
     "CoxCensoring": "censoring.cox",
     "HareCensoring": "censoring.hare",

@@ -15,6 +15,7 @@ from survbag.inputs.scaling import Scaling
 from survbag.resampling.risk_score import RiskScore
 from survbag.survival.cox import CoxFit
 from survbag.survival.curves import Curve
+from survbag.trees.exact_prior import ExactPrior
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF
 
@@ -35,8 +36,11 @@ def check_state(model: Any, parts: list[Any]) -> None:
         match part:
             case Forest():
                 _check_forest(part, design.n_levels)
+            case ExactPrior():
+                _arrays(part, "event_hazards", np.float64, ANY)
+                _require(0 <= part.weight <= 1, "a prior's weight")
             case RiskScore():
-                _check_score(part, design.n_levels)
+                _check_score(part, design)
             case Columns():
                 _check_columns(part, n_columns)
             case Polynomial():
@@ -89,7 +93,7 @@ def _check_forest(forest: Forest, n_levels: np.ndarray) -> None:
     _arrays(forest, "jump_step", np.uint32, n_jumps)
     _arrays(forest, "jump_size", np.float64, n_jumps)
     _arrays(forest, "is_factor", np.bool_, ANY)
-    is_factor = (n_levels > 0).tolist() + [False] * (forest.score is not None)
+    is_factor = (n_levels > 0).tolist()
     _require(forest.is_factor.tolist() == is_factor, "a forest's factors")
 
     leaf = forest.column == LEAF
@@ -106,17 +110,16 @@ def _check_forest(forest: Forest, n_levels: np.ndarray) -> None:
     )
 
 
-def _check_score(score: RiskScore, n_levels: np.ndarray) -> None:
-    _arrays(score, "slope center scale low high", np.float64, len(n_levels))
-    _arrays(score, "level_effect", np.float64, n_levels.sum())
-    _arrays(score, "first_level", np.signedinteger, len(n_levels))
-    _arrays(score, "pair_coef", np.float64, ANY)
-    _arrays(score, "pairs", np.signedinteger, len(score.pair_coef), 2)
-    factor, first = n_levels > 0, score.first_level
+def _check_score(score: RiskScore, design: Design) -> None:
+    _arrays(score, "curved", np.signedinteger, ANY)
+    _arrays(score, "pairs", np.signedinteger, 2, ANY)
+    n_columns, n_shapes = len(design.columns), 2 * len(score.curved) + score.pairs.shape[1]
+    _arrays(score, "spread coef coef_variance", np.float64, n_columns + n_shapes)
     _require(
-        (first[~factor] < 0).all()
-        and _within(first[factor], n_levels.sum() + 1 - n_levels[factor])
-        and _within(score.pairs, len(n_levels)),
+        np.array_equal(score.design.n_levels, design.n_levels)
+        and np.array_equal(score.design.column_feature, design.column_feature)
+        and _within(score.curved, n_columns)
+        and _within(score.pairs, len(score.curved)),
         "a prior's risk score",
     )
 

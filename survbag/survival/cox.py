@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survbag.survival.curves import Curve
+from survbag.survival.linear_algebra import narrow, positive_eigenpairs
 from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
@@ -67,15 +68,10 @@ def fit_cox(
     """
     sets = EfronSets.of(time, event, weight)
     X = np.ascontiguousarray(X[sets.order], dtype=float)
-    n_rows, n_columns = X.shape
-    penalties = PENALTIES * max(n_columns, 1) if penalty is None else np.array([float(penalty)])
-    if n_columns <= n_rows:
-        return _maximise(sets, X, penalties)
-    # The solution lies in the span of the rows, and a rotation leaves the penalty as it is.
-    squares, vectors = _positive_eigenpairs(X @ X.T)
-    lengths = np.sqrt(squares)
-    fit = _maximise(sets, np.ascontiguousarray(vectors * lengths), penalties)
-    return replace(fit, coef=vectors @ (fit.coef / lengths) @ X)
+    penalties = PENALTIES * max(X.shape[1], 1) if penalty is None else np.array([float(penalty)])
+    X, widen = narrow(X)
+    fit = _maximise(sets, X, penalties)
+    return replace(fit, coef=widen(fit.coef))
 
 
 def standard_errors(
@@ -84,7 +80,7 @@ def standard_errors(
     """Invert the information of an unpenalised fit; NaN for constant and collinear columns."""
     sets = EfronSets.of(time, event, weight)
     information = PartialLikelihood(sets, np.ascontiguousarray(X[sets.order]), coef).information()
-    curvature, axes = _positive_eigenpairs(information)
+    curvature, axes = positive_eigenpairs(information)
     identified = (axes**2).sum(axis=1) > 1 - 1e-8
     return np.where(identified, np.sqrt(axes**2 @ (1 / curvature)), np.nan)
 
@@ -94,7 +90,7 @@ def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
     likelihood = PartialLikelihood(sets, X, np.zeros(X.shape[1]))
     penalty, tuning, most_axes = float(penalties[0]), len(penalties) > 1, 0
     for n_steps in range(1, MOST_STEPS + 1):
-        curvature, axes = _positive_eigenpairs(likelihood.information())
+        curvature, axes = positive_eigenpairs(likelihood.information())
         most_axes = max(most_axes, len(curvature))
         score, position = likelihood.score() @ axes, likelihood.coef @ axes
         if tuning:
@@ -103,7 +99,7 @@ def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
             tuning = n_steps == 1 or (penalty != previous and n_steps < TUNING_STEPS)
         gradient = score - penalty * position
         step = gradient / (curvature + penalty)
-        start, likelihood = likelihood, _climb(likelihood, axes @ step, penalty)
+        start, likelihood = likelihood, climb(likelihood, axes @ step, penalty)
         if likelihood is start or gradient @ step < TOLERANCE:
             break
     return CoxFit(
@@ -116,12 +112,14 @@ def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
     )
 
 
-def _climb(start: PartialLikelihood, step: np.ndarray, penalty: float) -> PartialLikelihood:
+def climb(
+    start: PartialLikelihood, step: np.ndarray, penalty: float | np.ndarray
+) -> PartialLikelihood:
     """Halve `step` until it does not lower the penalised likelihood; stay put if it always does."""
-    height = start.value - penalty / 2 * (start.coef @ start.coef)
+    height = start.value - penalty * start.coef @ start.coef / 2
     for _ in range(MOST_HALVINGS):
         trial = PartialLikelihood(start.sets, start.X, start.coef + step)
-        if trial.value - penalty / 2 * (trial.coef @ trial.coef) >= height - 1e-12 * abs(height):
+        if trial.value - penalty * trial.coef @ trial.coef / 2 >= height - 1e-12 * abs(height):
             return trial
         step = step / 2
     return start
@@ -132,9 +130,3 @@ def _likeliest(penalties: np.ndarray, curvature: np.ndarray, score_at_zero: np.n
     precision = curvature + penalties[:, None]
     evidence = score_at_zero**2 / precision - np.log(precision / penalties[:, None])
     return float(penalties[evidence.sum(axis=1).argmax()])
-
-
-def _positive_eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(matrix)
-    kept = values > 1e-12 * values.max(initial=1.0)
-    return values[kept], vectors[:, kept]

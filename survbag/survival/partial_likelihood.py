@@ -86,12 +86,14 @@ class PartialLikelihood:
     value : float
     hazard : ndarray of shape (n_times,)
         The baseline hazard at each of ``sets.times``.
+    expected : ndarray of shape (n_rows,)
+        Each row's expected deaths.
     """
 
     def __init__(self, sets: EfronSets, X: np.ndarray, coef: np.ndarray) -> None:
         self.sets, self.X, self.coef = sets, X, coef
         self.hazard = np.empty(len(sets.times))
-        self._expected = np.empty(len(X))
+        self.expected = np.empty(len(X))
         means = np.empty((2 * len(sets.times), X.shape[1]))
         self.value, n_means = _sweep(
             X,
@@ -102,7 +104,7 @@ class PartialLikelihood:
             sets.n_deaths,
             sets.death_weight,
             self.hazard,
-            self._expected,
+            self.expected,
             means,
         )
         self._means = means[:n_means]
@@ -113,11 +115,15 @@ class PartialLikelihood:
 
     def score(self) -> np.ndarray:
         """Compute the gradient."""
-        return (self.sets.weight * self.sets.event - self._expected) @ self.X
+        return self.residuals() @ self.X
+
+    def residuals(self) -> np.ndarray:
+        """Give each row's weighted deaths less those expected: its martingale residual."""
+        return self.sets.weight * self.sets.event - self.expected
 
     def information(self) -> np.ndarray:
         """Compute minus the Hessian."""
-        scaled = self.X * np.sqrt(self._expected)[:, None]
+        scaled = self.X * np.sqrt(self.expected)[:, None]
         return scaled.T @ scaled - self._means.T @ self._means
 
 

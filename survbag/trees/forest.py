@@ -1,18 +1,16 @@
 """Fitted trees in flat arrays, and their predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from survbag.compiled import kernel
-from survbag.resampling.risk_score import RiskScore
 from survbag.survival.curves import steps_taken
+from survbag.trees.exact_prior import ExactPrior
 from survbag.trees.growing import LEAF
 
-
-def with_score(values: np.ndarray, score: RiskScore | None) -> np.ndarray:
-    """Append the prior's risk score, if trees may split on it, as a last column."""
-    return values if score is None else np.column_stack([values, score(values)])
+SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row
 
 
 @dataclass(frozen=True)
@@ -21,8 +19,8 @@ class Forest:
 
     Attributes
     ----------
-    score : RiskScore or None
-        The last column, which is computed from the others.
+    prior : ExactPrior or None
+        To be mixed with the trees' predictions.
     times : ndarray of shape (n_times,)
         Where hazards can jump, ascending.
     roots : ndarray of shape (n_trees,)
@@ -42,7 +40,7 @@ class Forest:
         The hazard rises by ``jump_size`` at ``times[jump_step - 1]``.
     """
 
-    score: RiskScore | None
+    prior: ExactPrior | None
     times: np.ndarray
     roots: np.ndarray
     is_factor: np.ndarray
@@ -55,12 +53,12 @@ class Forest:
     jump_step: np.ndarray
     jump_size: np.ndarray
 
-    def leaves(self, values: np.ndarray) -> np.ndarray:
-        """Find each row's leaf in each tree, in shape (n_trees, n_rows)."""
+    def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
+        """Find each row's leaf in each tree, in shape (n_trees, n_rows); `SEEN` if not `unseen`."""
         leaves = np.empty((len(self.roots), len(values)), np.int64)
+        leaves[:] = np.where(unseen, self.roots[:, None], SEEN)
         _descend(
-            np.require(with_score(values, self.score), float, ["C", "W"]),
-            self.roots,
+            np.require(values, float, ["C", "W"]),
             self.is_factor,
             self.column,
             self.value,
@@ -76,6 +74,21 @@ class Forest:
         taken = steps_taken(self.times, times)
         return np.repeat(np.arange(len(times) + 1), np.diff(np.r_[-1, taken, len(self.times)]))
 
+    def merged(self, slots: np.ndarray) -> Self:
+        """Join each leaf's jumps that share a slot, which changes no curve at the slots' times."""
+        leaf, slot = self.column == LEAF, slots[self.jump_step]
+        is_first = np.diff(slot, prepend=-1) != 0
+        is_first[self.child[leaf & (self.n_jumps > 0)]] = True
+        first = np.flatnonzero(is_first)
+        start, end = np.searchsorted(first, [self.child, self.child + self.n_jumps])
+        return replace(
+            self,
+            child=np.where(leaf, start, self.child),
+            n_jumps=(end - start).astype(np.int32),
+            jump_step=self.jump_step[first],
+            jump_size=np.add.reduceat(self.jump_size, first),
+        )
+
     def survival(self, leaves: np.ndarray, slots: np.ndarray, n_times: int) -> np.ndarray:
         """Average the cumulative hazards down each column of `leaves`, as survival curves."""
         out = np.empty((leaves.shape[1], n_times))
@@ -86,7 +99,6 @@ class Forest:
 @kernel
 def _descend(
     values: np.ndarray,
-    roots: np.ndarray,
     is_factor: np.ndarray,
     column: np.ndarray,
     threshold: np.ndarray,
@@ -95,10 +107,10 @@ def _descend(
     child: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
-    for tree in range(len(roots)):
+    for tree in range(len(leaves)):
         for row in range(len(values)):
-            node = roots[tree]
-            while column[node] != LEAF:
+            node = leaves[tree, row]
+            while node != SEEN and column[node] != LEAF:
                 value = values[row, column[node]]
                 if np.isnan(value):
                     left = missing_left[node]
@@ -120,15 +132,17 @@ def _log_survival(
     slots: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    n_trees, n_times = len(leaves), out.shape[1]
+    n_times = out.shape[1]
     rises = np.zeros(n_times + 1)  # the last slot takes the jumps after the last time
-    share = 1 / n_trees
     for row in range(len(out)):
-        for tree in range(n_trees):
-            leaf = leaves[tree, row]
+        n_trees = 0
+        for leaf in leaves[:, row]:
+            if leaf == SEEN:
+                continue
+            n_trees += 1
             for jump in range(first_jump[leaf], first_jump[leaf] + n_jumps[leaf]):
                 rises[slots[jump_step[jump]]] += jump_size[jump]
-        hazard = 0.0
+        hazard, share = 0.0, 1 / n_trees
         for time in range(n_times):
             hazard += rises[time]
             rises[time] = 0.0

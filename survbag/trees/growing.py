@@ -33,12 +33,11 @@ class Rows(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """How to split: `n_tried` random columns at a node, and the last if it `has_score`."""
+    """How to split: `n_tried` random columns at a node, and leaves of `least_weight`."""
 
     cuts: np.ndarray
     n_levels: np.ndarray
     n_tried: int
-    has_score: bool
     least_weight: float
     later_events: np.ndarray  # by step, the share of the observed events that come no earlier
 
@@ -116,8 +115,6 @@ def grow_trees(
     for tree in range(len(seeds)):
         pending[0, 0], pending[0, 1], pending[0, 2] = root, starts[tree], starts[tree + 1]
         n_pending = size = 1
-        # One tree in four does without the prior's score, and so errs differently from the rest.
-        use_score = rules.has_score and seeds[tree] % 4 != 0
         while n_pending:
             n_pending -= 1
             node, start, stop = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2]
@@ -127,9 +124,7 @@ def grow_trees(
             if weight >= 2 * rules.least_weight:
                 expected = _residuals(table, rows, weights, jumps, scratch.by_row)
                 seeds[tree] = _shuffle(scratch.columns, rules, seeds[tree])
-                column, gain = _split(
-                    table, rules, rows, weight, expected, use_score, scratch, nodes, node
-                )
+                column, gain = _split(table, rules, rows, weight, expected, scratch, nodes, node)
             nodes.column[node] = column
             if column == LEAF:
                 n_stored = _store_leaf(table, rules, rows, jumps, nodes, node, n_stored)
@@ -186,10 +181,9 @@ def _residuals(
 @inner_kernel
 def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> int:
     """Bring a random choice of columns to the front; return the generator's next state."""
-    n_free = len(columns) - rules.has_score
-    for place in range(rules.n_tried if rules.n_tried < n_free else 0):
+    for place in range(rules.n_tried if rules.n_tried < len(columns) else 0):
         state = state * 6364136223846793005 + 1442695040888963407  # Knuth's, modulo 2**64
-        other = place + ((((state >> 33) & 0x7FFFFFFF) * (n_free - place)) >> 31)
+        other = place + ((((state >> 33) & 0x7FFFFFFF) * (len(columns) - place)) >> 31)
         columns[place], columns[other] = columns[other], columns[place]
     return state
 
@@ -201,7 +195,6 @@ def _split(
     rows: np.ndarray,
     weight: float,
     expected: float,
-    use_score: bool,
     scratch: Scratch,
     nodes: Nodes,
     node: int,
@@ -211,7 +204,7 @@ def _split(
         return LEAF, 0.0
     best_column, best_gain = LEAF, LEAST_GAIN * expected
     by_bin, goes_left = scratch.by_bin, scratch.goes_left
-    for attempt in range(-1 if use_score else 0, rules.n_tried):
+    for attempt in range(rules.n_tried):
         column = scratch.columns[attempt]
         met = scratch.bins[: sum_by_bin(table.codes, column, rows, scratch)]
         if rules.n_levels[column]:

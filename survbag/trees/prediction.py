@@ -1,16 +1,16 @@
 """A forest's predictions, in blocks of rows so that memory stays bounded."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from survbag.parallel import spread
-from survbag.resampling.bootstraps import Batch, Bootstrap
 from survbag.trees.forest import Forest
 
 VALUES_PER_BLOCK = 1_000_000
+# With so many visits to each node, it pays to shorten the leaves' lists of jumps first.
+VISITS_TO_MERGE = 10
 
 
 def predict_risk(forest: Forest, values: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -22,7 +22,10 @@ def predict_curves(
     forest: Forest, values: np.ndarray, times: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     """Predict survival at ascending times, in shape (n_rows, n_times)."""
-    shared = forest, forest.slots(times), len(times)
+    slots = forest.slots(times)
+    if len(values) * len(forest.roots) > VISITS_TO_MERGE * len(forest.column):
+        forest = forest.merged(slots)
+    shared = forest, slots, times
     return _in_blocks(_curves, shared, values, len(forest.roots) + len(times), times.shape, n_jobs)
 
 
@@ -30,21 +33,8 @@ def predict_quantiles(
     forest: Forest, values: np.ndarray, times: np.ndarray, shares: list[float], n_jobs: int | None
 ) -> np.ndarray:
     """Find quantiles of single trees' curves, in shape (n_rows, n_times, n_shares)."""
-    shared, shape = (forest, forest.slots(times), len(times), shares), (len(times), len(shares))
+    shared, shape = (forest, forest.slots(times), times, shares), (len(times), len(shares))
     return _in_blocks(_quantiles, shared, values, len(forest.roots) * len(times), shape, n_jobs)
-
-
-def out_of_bag_risk(
-    forest: Forest, values: np.ndarray, bootstrap: Bootstrap, batches: list[Batch]
-) -> np.ndarray:
-    """Score each training row by the trees that did not see it; NaN if all did."""
-    total, count = np.zeros(len(values)), np.zeros(len(values))
-    roots = np.split(forest.roots, np.cumsum([batch.count for batch in batches[:-1]], dtype=int))
-    for batch, batch_roots in zip(batches, roots, strict=True):
-        unseen = bootstrap.draw(batch).weights == 0
-        total += (forest.value[replace(forest, roots=batch_roots).leaves(values)] * unseen).sum(0)
-        count += unseen.sum(axis=0)
-    return total / np.where(count > 0, count, np.nan)
 
 
 def _in_blocks(
@@ -68,18 +58,22 @@ def _in_blocks(
 
 def _risk(forest: Forest, values: np.ndarray) -> np.ndarray:
     # A running sum adds in one order whatever the number of rows, so equal rows tie exactly.
-    return forest.value[forest.leaves(values)].cumsum(axis=0)[-1] / len(forest.roots)
+    risk = forest.value[forest.leaves(values)].cumsum(axis=0)[-1] / len(forest.roots)
+    return risk if forest.prior is None else forest.prior.mix_risk(risk, values)
 
 
-def _curves(shared: tuple[Forest, np.ndarray, int], values: np.ndarray) -> np.ndarray:
-    forest, slots, n_times = shared
-    return forest.survival(forest.leaves(values), slots, n_times)
+def _curves(shared: tuple[Forest, np.ndarray, np.ndarray], values: np.ndarray) -> np.ndarray:
+    forest, slots, times = shared
+    curves = forest.survival(forest.leaves(values), slots, len(times))
+    return curves if forest.prior is None else forest.prior.mix_curves(curves, values, times)
 
 
 def _quantiles(
-    shared: tuple[Forest, np.ndarray, int, list[float]], values: np.ndarray
+    shared: tuple[Forest, np.ndarray, np.ndarray, list[float]], values: np.ndarray
 ) -> np.ndarray:
-    forest, slots, n_times, shares = shared
+    forest, slots, times, shares = shared
     leaves = forest.leaves(values)
-    curves = forest.survival(leaves.reshape(1, -1), slots, n_times)
-    return np.moveaxis(np.quantile(curves.reshape(*leaves.shape, n_times), shares, axis=0), 0, -1)
+    curves = forest.survival(leaves.reshape(1, -1), slots, len(times)).reshape(*leaves.shape, -1)
+    if forest.prior is not None:
+        curves = forest.prior.mix_draws(curves, values, times)
+    return np.moveaxis(np.quantile(curves, shares, axis=0), 0, -1)

@@ -62,7 +62,15 @@ def test_batches_are_repeatable_distinct_and_complete():
 
 
 def test_the_automatic_weight_fades_and_is_wary_of_outside_priors():
-    large = read_survival(FORMULA, simulate_survival(2700, censored=0, random_state=0).data)
-    assert make_bootstrap("proper", SAMPLE).prior_weight == 0.75
+    large = read_survival(FORMULA, simulate_survival(9000, censored=0, random_state=0).data)
+    assert make_bootstrap("proper", SAMPLE).prior_weight == 0.8
     assert make_bootstrap("proper", large).prior_weight == pytest.approx(0.1)
     assert make_bootstrap("proper", SAMPLE, prior=sb.Prior(coef={"x1": 1})).prior_weight == 0.25
+
+
+def test_an_exact_prior_is_not_drawn_unless_it_has_its_own_columns():
+    exact = draw("proper", count=50, prior_weight=0.5, exact_prior=True)
+    assert exact.synthetic is None
+    assert np.array_equal(exact.weights, draw("proper", count=50, prior_weight=0).weights)
+    uniform = sb.Prior(columns="uniform")
+    assert draw("proper", count=50, prior=uniform, exact_prior=True).synthetic is not None

@@ -143,3 +143,41 @@ def test_a_function_replaces_the_prior():
 def test_bad_priors_are_named(prior, message):
     with pytest.raises((ValueError, TypeError), match=message):
         draw(prior, n_rows=200)
+
+
+def exponential_sample(log_ratio, X, rng):
+    return read_survival(X, sb.Surv(rng.exponential(np.exp(-log_ratio)), np.ones(len(X))))
+
+
+@pytest.mark.parametrize(
+    ("shape", "signal"),
+    [
+        ((400, 30), lambda X: X[:, 7] * X[:, 21]),
+        ((400, 5), lambda X: np.abs(X[:, 0]) + np.sign(X[:, 1]) / 2),
+        ((150, 600), lambda X: X[:, 3] - X[:, 500]),
+    ],
+    ids=["one product of many", "bend and step", "two columns of wide data"],
+)
+def test_the_default_score_finds_a_few_strong_terms(shape, signal):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, *shape))
+    score = fit_prior(None, exponential_sample(signal(X), X, rng)).score
+    assert np.var(score(new) - signal(new)) < 0.25 * np.var(signal(new))
+
+
+def test_the_score_credits_each_feature_with_the_variance_that_it_adds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 4))
+    score = fit_prior(None, exponential_sample(X[:, 0] + 0.7 * X[:, 1] * X[:, 2], X, rng)).score
+    assert np.allclose(score.by_feature(), [1, 0.7**2 / 2, 0.7**2 / 2, 0], atol=0.1)
+
+
+def test_the_baseline_is_nearer_a_true_weibull_than_kaplan_meier_is():
+    rng, times, errors = np.random.default_rng(0), np.linspace(0.05, 1.5, 30), np.zeros(2)
+    for _ in range(100):
+        sample = read_survival(np.zeros((30, 1)), sb.Surv(rng.weibull(1.5, 30), np.ones(30)))
+        prior = fit_prior(sb.Prior(coef={}), sample)
+        smooth = np.exp(-np.interp(times, prior.knot_times, prior.knot_hazards))
+        steps = RiskSets.of(sample.time, sample.event).kaplan_meier(sample.weight).at(times)
+        errors += np.mean((np.array([smooth, steps]) - np.exp(-(times**1.5))) ** 2, axis=1)
+    assert errors[0] < 0.8 * errors[1]

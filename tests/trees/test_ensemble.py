@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,7 +11,8 @@ import survbag as sb
 from survbag.datasets import simulate_survival
 from survbag.inputs.sample import read_survival
 from survbag.resampling.bootstraps import make_bootstrap
-from survbag.trees import prediction
+from survbag.trees import out_of_bag, prediction
+from survbag.trees.ensemble import ROWS_PER_BATCH, grow_forest
 
 FORMULA = "Surv(time, status) ~ ."
 Trees = sb.BaggedSurvivalTrees
@@ -24,9 +26,10 @@ def model():
 
 @pytest.mark.parametrize("kind", ["efron", "rubin", "proper"])
 def test_stumps_average_the_nelson_aalen_hazards_of_their_resamples(kind):
-    fit = Trees(40, bootstrap=kind, min_samples_leaf=999, random_state=3).fit(FORMULA, DATA)
+    fit = Trees(40, bootstrap=kind, min_samples_leaf=999, exact_prior=False, random_state=3)
+    fit.fit(FORMULA, DATA)
     sample, hazards = read_survival(FORMULA, DATA), []
-    bootstrap = make_bootstrap(kind, sample)
+    bootstrap = make_bootstrap(kind, sample, rows_per_batch=ROWS_PER_BATCH)
     for batch in bootstrap.batches(40, np.random.SeedSequence(3)):
         for resample in bootstrap.draw(batch):
             time, event, weight = sample.time, sample.event, resample.weights
@@ -69,6 +72,35 @@ def test_blocks_of_rows_change_no_prediction(model, monkeypatch):
     assert all(map(np.array_equal, whole, predictions()))
 
 
+@pytest.mark.parametrize("times", [[], [0], [30, 5, 1e9], None])
+def test_merged_jumps_change_no_curve(model, monkeypatch, times):
+    def curves(visits):
+        monkeypatch.setattr(prediction, "VISITS_TO_MERGE", visits)
+        asked = model.times_ if times is None else np.sort(np.array(times, float))
+        return prediction.predict_curves(model.forest_, model.design_.encode(DATA), asked, 1)
+
+    assert np.allclose(curves(0), curves(np.inf), atol=1e-14, rtol=0)
+
+
+def test_out_of_bag_predictions_are_those_of_the_trees_that_left_a_row_out(monkeypatch):
+    monkeypatch.setattr(out_of_bag, "ROWS_PER_BLOCK", 50)
+    sample, times = read_survival(FORMULA, DATA), np.array([10.0, 40.0])
+    bootstrap = make_bootstrap("efron", sample, rows_per_batch=500)
+    batches = bootstrap.batches(6, np.random.SeedSequence(0))
+    forest, _, unseen = grow_forest(sample, bootstrap, batches, 2, 5, 1)
+    left_out = np.vstack([bootstrap.draw(batch).weights == 0 for batch in batches])
+    risk = out_of_bag.out_of_bag_risk(forest, unseen, sample.values)
+    curves = out_of_bag.out_of_bag_curves(forest, unseen, sample.values, np.arange(120), times)
+    assert 0 < np.isnan(risk).sum() < 20
+    for row, trees in enumerate(left_out.T):
+        if not trees.any():
+            assert np.isnan([risk[row], *curves[row]]).all()
+            continue
+        others, values = replace(forest, roots=forest.roots[trees]), sample.values[[row]]
+        assert np.allclose(risk[row], prediction.predict_risk(others, values, 1))
+        assert np.allclose(curves[row], prediction.predict_curves(others, values, times, 1))
+
+
 def test_units_and_origins_change_nothing(model):
     moved = DATA.assign(time=DATA["time"] * 64, x1=DATA["x1"] * 1e200, x2=5 * DATA["x2"] + 1000)
     fit = Trees(random_state=0).fit(FORMULA, moved)
@@ -107,8 +139,9 @@ def test_nodes_try_random_columns_evenly():
 @pytest.mark.parametrize("outside_prior", [False, True])
 def test_out_of_bag_concordance_shows_no_skill_on_noise(outside_prior):
     noise = simulate_survival(800, "null", n_columns=20, random_state=2).data
-    prior = {"prior": sb.Prior(cohort=noise[400:])} if outside_prior else {"bootstrap": "efron"}
-    fit = Trees(100, oob_score=True, random_state=0, **prior)
+    outside = {"prior": sb.Prior(cohort=noise[400:]), "prior_weight": 0.25}
+    settings = outside if outside_prior else {"bootstrap": "efron"}
+    fit = Trees(100, oob_score=True, random_state=0, **settings)
     assert fit.fit(FORMULA, noise[:400]).oob_score_ == pytest.approx(0.5, abs=0.05)
     assert fit.score(noise[:400]) > 0.7
 
@@ -119,12 +152,13 @@ def test_out_of_bag_concordance_is_near_that_on_new_rows():
     assert fit.oob_score_ == pytest.approx(fit.score(data[500:]), abs=0.04)
 
 
-def test_cross_validation_trusts_a_right_prior_and_drops_a_wrong_one():
+@pytest.mark.parametrize("exact", [False, True])
+def test_cross_validation_trusts_a_right_prior_and_drops_a_wrong_one(exact):
     truth = simulate_survival(100, strength=1.5, random_state=5)
     coef = pd.Series(truth.coef, truth.data.columns[2:])
     right, wrong = (
         Trees(30, prior=sb.Prior(coef=sign * coef), prior_weight="cv", random_state=0)
-        .set_params(split_on_prior=False)
+        .set_params(exact_prior=exact)
         .fit(FORMULA, truth.data)
         for sign in (1, -1)
     )
@@ -190,6 +224,7 @@ def test_the_band_plot_shades_each_curve(model):
         ({"prior_weight": "best"}, "'auto', 'cv'"),
         ({"resample_size": 10**9}, "resample_size"),
         ({"oob_score": True}, "no honest oob_score"),
+        ({"oob_score": True, "prior": sb.Prior(coef={})}, "no honest oob_score"),
         ({"oob_score": True, "bootstrap": "rubin"}, "every tree sees every row"),
     ],
 )

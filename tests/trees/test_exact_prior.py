@@ -1,0 +1,100 @@
+"""The prior mixed in by its curves, and the choice of its weight."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survbag as sb
+from survbag.datasets import simulate_survival
+from survbag.inputs.sample import read_survival
+from survbag.resampling.priors import fit_prior
+
+FORMULA = "Surv(time, status) ~ ."
+Trees = sb.BaggedSurvivalTrees
+DATA = simulate_survival(60, random_state=0).data
+
+
+def test_curves_mix_the_priors_with_those_of_trees_on_the_data():
+    settings = {"min_samples_leaf": 4, "random_state": 0}
+    fit = Trees(prior=sb.Prior(coef={"x1": 0.8}, times="exponential"), prior_weight=0.6, **settings)
+    times = fit.fit(FORMULA, DATA).times_
+    plain = Trees(prior_weight=0, **settings).fit(FORMULA, DATA).predict_survival(DATA, times)
+    ratio = np.exp(0.8 * DATA["x1"].to_numpy())
+    rate = ratio * DATA["status"].sum() / (ratio @ DATA["time"])
+    expected = 0.6 * np.exp(-np.outer(rate, times)) + 0.4 * plain
+    assert np.allclose(fit.predict_survival(DATA, times), expected)
+
+
+def test_the_mixture_is_what_many_synthetic_rows_approach():
+    data = simulate_survival(400, strength=0, censored=0, random_state=1).data
+    data = data[["time", "status"]].assign(arm=np.arange(400) % 2)
+    times = data["time"].quantile([0.2, 0.5, 0.8])
+
+    def curves(weight, exact):
+        model = Trees(20, prior=sb.Prior(coef={"arm": 2}), prior_weight=weight, exact_prior=exact)
+        model.set_params(resample_size=20_000, random_state=0).fit(FORMULA, data)
+        return model.predict_survival(data[:2], times).to_numpy()
+
+    assert np.allclose(curves(0.6, True), curves(0.6, False), atol=0.015)
+    assert np.abs(curves(0.6, True) - curves(0, True)).min() > 0.03
+
+
+def test_the_priors_risk_is_its_chance_of_an_event_by_a_random_event_time():
+    mixed, plain = (
+        Trees(prior_weight=weight, min_samples_leaf=4, random_state=0).fit(FORMULA, DATA)
+        for weight in (0.5, 0)
+    )
+    sample = read_survival(FORMULA, DATA)
+    prior = fit_prior(None, sample)
+    baseline = np.interp(sample.time[sample.event], prior.knot_times, prior.knot_hazards)
+    own = 1 - np.exp(-np.outer(np.exp(prior.score(sample.values)), baseline)).mean(axis=1)
+    assert np.allclose(2 * mixed.predict(DATA) - plain.predict(DATA), own, atol=0.01)
+
+
+def test_equal_rows_tie_exactly():
+    fit = Trees(5, random_state=0).fit(FORMULA, DATA)
+    assert (fit.predict(pd.concat([DATA[:7]] * 301)).reshape(301, 7) == fit.predict(DATA[:7])).all()
+
+
+def test_the_weight_falls_where_the_prior_misses_the_signal():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 4)) * 2 - 1
+
+    def weight(log_ratio, **settings):
+        y = sb.Surv(rng.exponential(np.exp(-log_ratio)), np.ones(400))
+        return Trees(random_state=0, **settings).fit(X, y).prior_weight_
+
+    assert weight(X[:, 0] * X[:, 1]) < 0.2
+    assert weight(X[:, 0] + X[:, 1]) > 0.6
+    assert weight(X[:, 0] * X[:, 1], prior_weight=0.7) == 0.7
+
+
+def test_the_weight_of_a_users_prior_follows_its_worth():
+    truth = simulate_survival(150, random_state=5)
+    coef = pd.Series(truth.coef, truth.data.columns[2:])
+    right, wrong = (
+        Trees(prior=sb.Prior(coef=sign * coef), random_state=0).fit(FORMULA, truth.data)
+        for sign in (1, -1)
+    )
+    assert right.prior_weight_ > 0.6
+    assert wrong.prior_weight_ < 0.05
+
+
+def test_the_weight_stays_if_no_row_is_left_out():
+    data = simulate_survival(100, random_state=0).data
+    assert Trees(3, resample_size=10_000, random_state=0).fit(FORMULA, data).prior_weight_ == 0.8
+
+
+@pytest.mark.parametrize("n_rows", [30, 100])
+def test_bands_hold_the_prediction_and_cover_about_their_level(n_rows):
+    covered = []
+    for seed in range(30):
+        signal = ("null", "linear", "nonlinear")[seed % 3]
+        truth = simulate_survival(n_rows + 20, signal, strength=0.7, random_state=seed)
+        train, new = truth.data[:n_rows], truth.data[n_rows:]
+        times = train["time"].quantile([0.2, 0.5, 0.8])
+        band = Trees(random_state=0).fit(FORMULA, train).predict_survival_band(new, times)
+        assert band["survival"].between(band["lower"], band["upper"]).all()
+        true = truth.survival(new, times).ravel()
+        covered.append(np.mean((band["lower"] <= true) & (true <= band["upper"])))
+    assert 0.8 < np.mean(covered) < 0.97
