@@ -1,6 +1,7 @@
 """The default trees against Cox and a random survival forest, at 30, 50 and 100 rows."""
 
 import warnings
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from sksurv.ensemble import RandomSurvivalForest
 from tqdm import tqdm
 
 import survbag as sb
+from benchmarks import signals
 from benchmarks.accuracy import SETS
 from benchmarks.pages import markdown, write_page
 from survbag.inputs.sample import read_survival
@@ -18,13 +20,14 @@ from survbag.validation.adapter import fit_on, survival_of
 FORMULA = "Surv(time, status) ~ ."
 SIZES = (30, 50, 100)
 SIGNALS = [("null", 0.0), *product(("linear", "nonlinear"), (0.5, 1.0))]
-N_SIMULATIONS, N_SUBSAMPLES, N_LARGE = 40, 12, 2
+N_SIMULATIONS, N_OTHER, N_NEW, N_SUBSAMPLES, N_LARGE = 100, 30, 200, 12, 2
 REAL = {
     "Development": SETS["Clinical"],
     "Other": ["e1684", "phpl04K8a", "d.oropha.rec", "LeukSurv", "rdata", "Bergamaschi"],
 }
 MODELS = {
     "Trees": sb.BaggedSurvivalTrees(random_state=0),
+    "Efron": sb.BaggedSurvivalTrees(bootstrap="efron", random_state=0),
     "Cox": sb.Cox(penalty=0.01),
     "Forest": RandomSurvivalForest(random_state=0),
     "Ridge Cox": sb.Cox(),
@@ -38,12 +41,13 @@ PAGE = """# Trees on small samples
 | Column | Model |
 |---|---|
 | Trees | `BaggedSurvivalTrees()` |
+| Efron | The same with `bootstrap="efron"`: trees with no prior |
 | Cox | Cox regression, with a ridge penalty of only 0.01 so that a fit always exists |
 | Forest, Forest 10 | scikit-survival's random survival forest, by default (leaves of 3) and with leaves of 10 |
 | Ridge Cox | `Cox()`, whose penalty tunes itself |
 
-The trees' defaults were chosen on other seeds of this simulation, and on other subsamples of the
-development sets.
+The trees' defaults were chosen on other seeds of the first simulation, on signals of the same kinds
+as the second's, and on other subsamples of the development sets.
 
 ## Distance from the true curves
 
@@ -58,6 +62,18 @@ The mean below gives the null, linear and non-linear signals a third each. Ratio
 over the better of Cox's and Forest's, with a 95% bootstrap interval. The project's target is 0.5.
 
 {means}
+
+## Other signals
+
+The non-linear signal above is made of a step, a bend and a product, and the default prior has terms
+close to all three. Most of these signals, from `benchmarks/signals.py`, lie outside its terms.
+Each cell is the same distance, in {n_other} data sets.
+
+{others}
+
+The mean over these signals:
+
+{other_means}
 
 ## Coverage of the bands
 
@@ -77,24 +93,38 @@ sets are {development}; the others are {other}.
 """  # noqa: E501
 
 
-def simulated(n_rows, signal, strength, seed):
-    baseline = ("flexible", "weibull")[seed % 2]
-    truth = sb.datasets.simulate_survival(
-        n_rows + 200, signal, strength=strength, baseline=baseline, random_state=seed
-    )
-    sample = read_survival(FORMULA, truth.data)
+def distances(data, n_rows, true_curves):
+    """Fit to the first rows, and compare with the true curves of the rest."""
+    sample = read_survival(FORMULA, data)
     train, test = sample.take(np.arange(n_rows)), sample.take(np.arange(n_rows, len(sample)))
     times = np.linspace(0, np.quantile(sample.time, 0.9), 51)[1:]
-    true = truth.survival(test.data, times)
+    true = true_curves(times)[n_rows:]
     fits = {name: fit_on(model, train) for name, model in MODELS.items()}
     band = fits["Trees"].predict_survival_band(test, times)
     return {
         "Rows": n_rows,
-        "Signal": signal,
-        "Strength": f"{strength:g}",
         "Coverage": ((band["lower"] <= true.ravel()) & (true.ravel() <= band["upper"])).mean(),
         "Width": (band["upper"] - band["lower"]).mean(),
     } | {n: 1000 * np.mean((survival_of(fit, test, times) - true) ** 2) for n, fit in fits.items()}
+
+
+def simulated(n_rows, signal, strength, seed):
+    baseline = ("flexible", "weibull")[seed % 2]
+    truth = sb.datasets.simulate_survival(
+        n_rows + N_NEW, signal, strength=strength, baseline=baseline, random_state=seed
+    )
+    scores = distances(truth.data, n_rows, partial(truth.survival, truth.data))
+    return {"Signal": signal, "Strength": f"{strength:g}"} | scores
+
+
+def other(n_rows, name, seed):
+    data, distribution = signals.simulate(name, n_rows + N_NEW, seed)
+    return {"Signal": name} | distances(data, n_rows, distribution.sf)
+
+
+def with_ratio(table):
+    ratio = table["Trees"] / table[["Cox", "Forest"]].min(axis=1)
+    return table[list(MODELS)].assign(Ratio=ratio.map("{:.2f}".format))
 
 
 def mean_and_ratio(runs):
@@ -147,19 +177,25 @@ def main():
     runs = pd.DataFrame(
         simulated(n_rows, *signal, seed) for seed, (n_rows, signal, _) in enumerate(tqdm(cases))
     )
+    cases = list(product(SIZES, signals.SIGNALS, range(N_OTHER)))
+    others = pd.DataFrame(other(*case[:2], seed) for seed, case in enumerate(tqdm(cases)))
     sets = [(group, name) for group, names in REAL.items() for name in names]
     scores = pd.DataFrame(row for group, name in tqdm(sets) for row in real(group, name))
     cells = runs.groupby(["Rows", "Signal", "Strength"], sort=False).mean()
     means = pd.DataFrame({n_rows: mean_and_ratio(part) for n_rows, part in runs.groupby("Rows")})
-    bands = runs.groupby(["Rows", "Signal"], sort=False)[["Coverage", "Width"]].mean()
+    both = pd.concat([runs, others.assign(Signal="other")]).sort_values("Rows", kind="stable")
+    bands = both.groupby(["Rows", "Signal"], sort=False)[["Coverage", "Width"]].mean()
     page = PAGE.format(
         n_simulations=N_SIMULATIONS,
         n_subsamples=N_SUBSAMPLES,
+        n_other=N_OTHER,
         n_large=N_LARGE,
         development=", ".join(REAL["Development"]),
         other=", ".join(REAL["Other"]),
         distance=markdown(cells[list(MODELS)], ".1f"),
         means=markdown(means.T.rename_axis("Rows"), ".1f"),
+        others=markdown(with_ratio(others.groupby(["Rows", "Signal"], sort=False).mean()), ".1f"),
+        other_means=markdown(with_ratio(others.groupby("Rows").mean(numeric_only=True)), ".1f"),
         bands=markdown(bands, ".2f"),
         real=markdown(real_table(scores), ".4f"),
     )
