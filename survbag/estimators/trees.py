@@ -314,13 +314,16 @@ class BaggedSurvivalTrees(SurvivalEstimator):
 
 
 def _check_out_of_bag(bootstrap: Bootstrap, tuned: bool) -> None:
+    remedy = "bootstrap='efron'"
     if bootstrap.kind in ("rubin", None):
         reason = f"With bootstrap={bootstrap.kind!r} every tree sees every row"
-    elif tuned or (bootstrap.prior is not None and bootstrap.prior.saw_outcomes):
-        reason = "A prior fitted or weighted by the training rows shows them all to every tree"
+    elif bootstrap.prior is not None and bootstrap.prior.saw_outcomes:
+        reason = "A prior fitted to the training rows shows them all to every tree"
+    elif tuned:
+        reason, remedy = "The training rows chose the prior's weight", "a number as prior_weight"
     else:
         return
     raise ValueError(
-        f"{reason}, so there is no honest oob_score. Use bootstrap='efron', or cross-validate "
-        "with survbag.compare."
+        f"{reason}, so there is no honest oob_score. Use {remedy}, or cross-validate with "
+        "survbag.compare."
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from survbag.inputs.sample import Sample
-from survbag.survival.risk_sets import RiskSets
+from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
 
 # A Weibull's shape has a log-normal prior about 1, with a log standard deviation of one half.
 LOG_SHAPES, LOG_SHAPE_SD = np.linspace(-1.6, 1.6, 17), 0.5
@@ -19,7 +19,7 @@ def fit_baseline(
     rate = weight @ source.event / ((weight * ratio) @ source.time or np.inf)
     times, hazards = np.zeros(1), np.zeros(1)
     if kind == "nonparametric" and source.event.any():
-        times, hazards = _smooth_breslow(source, ratio)
+        times, hazards = _smooth_baseline(source, ratio)
     if times[-1] == last_time:
         return times, hazards
     # Beyond the source's follow-up the hazard is its mean rate.
@@ -28,37 +28,38 @@ def fit_baseline(
     return np.append(times[before], last_time), np.append(hazards[before], last_hazard)
 
 
-def _smooth_breslow(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Join Breslow's steps into a line, and draw it towards a Weibull as far as that fits."""
-    sets, weight = RiskSets.of(source.time, source.event), source.weight
-    deaths, exposed = sets.deaths(weight), sets.leaving(weight * ratio)
-    dying = deaths > 0
-    at_risk = sets.at_risk(weight * ratio)[dying]
-    breslow = np.cumsum(deaths[dying] / at_risk)
-    # The line passes half a death below each corner of the steps: through the middle of a
-    # single death's step, but near the top of many tied deaths'.
-    line = np.r_[0, breslow - np.minimum(deaths[dying], 1) / at_risk / 2, breslow[-1]]
-    times = np.r_[0, sets.times[dying], sets.times[-1]]
-    if not sets.times[-1]:
+def _smooth_baseline(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join Efron's steps into a line, and draw it towards a Weibull as far as that fits."""
+    sets = EfronSets.of(source.time, source.event, source.weight)
+    fit = PartialLikelihood(sets, np.log(ratio[sets.order, None]), np.ones(1))
+    rises, deaths = fit.hazard[::-1], (sets.n_deaths * sets.death_weight)[::-1]
+    # Half a death's rise is spread on either side of each time. Tied deaths so remain a step.
+    top, half = rises.cumsum(), rises / sets.n_deaths[::-1] / 2
+    line = np.concatenate([[0], np.array([top - rises + half, top - half]).T.ravel(), top[-1:]])
+    line = np.maximum.accumulate(line)
+    times = np.concatenate([[0], sets.times[::-1].repeat(2), [source.time.max()]])
+    if not times[-1]:
         return times, line
-    weibull = _weibull(sets.times, deaths, exposed, times)
+    weibull = _weibull(source, ratio, times)
     # Cramer and von Mises' distance, between curves for the mean of those at risk.
-    mean_ratio = at_risk / sets.at_risk(weight)[dying]
+    at_risk = sets.weight.cumsum()[sets.end[::-1] - 1]
+    mean_ratio = ((sets.weight * ratio[sets.order]).cumsum()[sets.end[::-1] - 1] / at_risk).repeat(
+        2
+    )
     gaps = np.exp(-mean_ratio * line[1:-1]) - np.exp(-mean_ratio * weibull[1:-1])
-    misfit = weight.sum() * (deaths[dying] @ gaps**2) / deaths.sum()
+    misfit = sets.weight.sum() * np.average(gaps**2, weights=deaths.repeat(2))
     return times, line + (weibull - line) / (1 + (misfit / EVEN_MISFIT) ** 2)
 
 
-def _weibull(
-    times: np.ndarray, deaths: np.ndarray, exposed: np.ndarray, at: np.ndarray
-) -> np.ndarray:
+def _weibull(source: Sample, ratio: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Fit a Weibull cumulative hazard, with the posterior mean of its log shape."""
+    time, deaths, exposed = source.time, source.weight * source.event, source.weight * ratio
     # A time of 0 counts as half the least positive one.
-    log_time = np.log(times.clip(times[times > 0][0] / 2) / times[-1])
+    log_time = np.log(time.clip(time[time > 0].min() / 2) / time.max())
     shapes, n_deaths = np.exp(LOG_SHAPES), deaths.sum()
     exposure = np.array([np.exp(shape * log_time) @ exposed for shape in shapes])
     log_posterior = n_deaths * np.log(shapes / exposure) + shapes * (deaths @ log_time)
     log_posterior -= (LOG_SHAPES / LOG_SHAPE_SD) ** 2 / 2
     posterior = np.exp(log_posterior - log_posterior.max())
     shape = np.exp(posterior @ LOG_SHAPES / posterior.sum())
-    return n_deaths / (np.exp(shape * log_time) @ exposed) * (at / times[-1]) ** shape
+    return n_deaths / (np.exp(shape * log_time) @ exposed) * (at / time.max()) ** shape

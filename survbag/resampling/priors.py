@@ -1,4 +1,4 @@
-"""The prior of the proper Bayesian bootstrap: where synthetic rows come from."""
+"""The prior of the proper Bayesian bootstrap: a distribution of covariates and times."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,8 @@ from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.resampling.baselines import fit_baseline
 from survbag.resampling.columns import ColumnDraws
-from survbag.resampling.regressions import cox_score, exponential_score, known_score
+from survbag.resampling.cox_score import cox_score
+from survbag.resampling.linear_scores import exponential_score, known_score
 from survbag.resampling.risk_score import RiskScore, hazard_ratio
 from survbag.survival.risk_sets import row_unit
 
@@ -23,7 +24,7 @@ Draws = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, times and events
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What synthetic patients look like. Whatever is not given is learnt from training rows.
+    """What patients are expected to look like. Whatever is not given is learnt from training rows.
 
     Parameters
     ----------

@@ -29,6 +29,7 @@ _HOMES = {
     "CensoringDiagnostics": "censoring.diagnostics",
     "Target": "censoring.targets",
     "Prior": "resampling.priors",
+    "Terms": "resampling.terms",
     "RiskScore": "resampling.risk_score",
     "CoxFit": "survival.cox",
     "Curve": "survival.curves",

@@ -13,6 +13,7 @@ from survbag.inputs.atoms import Atoms
 from survbag.inputs.design import Design
 from survbag.inputs.scaling import Scaling
 from survbag.resampling.risk_score import RiskScore
+from survbag.resampling.terms import Terms
 from survbag.survival.cox import CoxFit
 from survbag.survival.curves import Curve
 from survbag.trees.exact_prior import ExactPrior
@@ -40,7 +41,10 @@ def check_state(model: Any, parts: list[Any]) -> None:
                 _arrays(part, "event_hazards", np.float64, ANY)
                 _require(0 <= part.weight <= 1, "a prior's weight")
             case RiskScore():
-                _check_score(part, design)
+                n_terms = part.terms.features().shape[1]
+                _arrays(part, "mean variance coef coef_variance", np.float64, n_terms)
+            case Terms():
+                _check_terms(part, design)
             case Columns():
                 _check_columns(part, n_columns)
             case Polynomial():
@@ -110,17 +114,15 @@ def _check_forest(forest: Forest, n_levels: np.ndarray) -> None:
     )
 
 
-def _check_score(score: RiskScore, design: Design) -> None:
-    _arrays(score, "curved", np.signedinteger, ANY)
-    _arrays(score, "pairs", np.signedinteger, 2, ANY)
-    n_columns, n_shapes = len(design.columns), 2 * len(score.curved) + score.pairs.shape[1]
-    _arrays(score, "spread coef coef_variance", np.float64, n_columns + n_shapes)
+def _check_terms(terms: Terms, design: Design) -> None:
+    _arrays(terms, "references incomplete curved", np.signedinteger, ANY)
+    _arrays(terms, "pairs", np.signedinteger, 2, ANY)
     _require(
-        np.array_equal(score.design.n_levels, design.n_levels)
-        and np.array_equal(score.design.column_feature, design.column_feature)
-        and _within(score.curved, n_columns)
-        and _within(score.pairs, len(score.curved)),
-        "a prior's risk score",
+        np.array_equal(terms.design.n_levels, design.n_levels)
+        and np.array_equal(terms.design.column_feature, design.column_feature)
+        and _within(np.append(terms.references, terms.incomplete), len(design.features))
+        and _within(np.append(terms.curved, terms.pairs), len(design.columns)),
+        "a prior's terms",
     )
 
 

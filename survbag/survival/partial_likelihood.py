@@ -1,7 +1,7 @@
 """Cox's partial likelihood with Efron's rule for ties."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -69,6 +69,10 @@ class EfronSets:
         return cls(
             order, weight, event, time[first], first, first + n_rows, n_deaths, total / n_deaths
         )
+
+    def discounted(self, factor: float) -> Self:
+        """Divide the log likelihood by `factor`, for rows that are not independent."""
+        return replace(self, weight=self.weight / factor, death_weight=self.death_weight / factor)
 
 
 class PartialLikelihood:

@@ -28,28 +28,28 @@ class ExactPrior:
     score : RiskScore
     baseline : Curve
         The cumulative hazard where the score is 0.
-    n_events : Curve
-        The events observed by each time, which say how well the baseline is known.
     event_hazards : ndarray
         The baseline at evenly spaced quantiles of the observed event times.
+    n_events : float
+        In the training rows.
     weight : float
         The prior's share of each prediction.
     """
 
     score: RiskScore
     baseline: Curve
-    n_events: Curve
     event_hazards: np.ndarray
+    n_events: float
     weight: float
 
     @classmethod
     def of(cls, prior: RegressionPrior, weight: float, sample: Sample, times: np.ndarray) -> Self:
         """Read the prior's baseline at the forest's `times`."""
         baseline = Curve(times, np.interp(times, prior.knot_times, prior.knot_hazards), 0.0)
-        steps, deaths = steps_taken(times, sample.time), sample.weight * sample.event
-        n_events = np.bincount(steps, deaths, len(times) + 1)[1:].cumsum()
-        event_hazards = baseline.values[np.searchsorted(n_events, n_events[-1] * EVENT_SHARES)]
-        return cls(prior.score, baseline, Curve(times, n_events, 0.0), event_hazards, weight)
+        steps = steps_taken(times, sample.time)
+        counts = np.bincount(steps, sample.weight * sample.event, len(times) + 1)[1:].cumsum()
+        event_hazards = baseline.values[np.searchsorted(counts, counts[-1] * EVENT_SHARES)]
+        return cls(prior.score, baseline, event_hazards, float(counts[-1]), weight)
 
     def survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give the prior's own curves, in shape (n_rows, n_times)."""
@@ -65,7 +65,8 @@ class ExactPrior:
 
         That is normal in the log cumulative hazard; the trees take evenly spaced quantiles of it.
         """
-        variance = self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events.at(times))
+        # At a typical time, the baseline rests on half the events.
+        variance = self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events / 2)
         errors = np.multiply.outer(ndtri((np.arange(len(trees)) + 0.5) / len(trees)), variance**0.5)
         return self.mix_curves(trees, values, times) ** hazard_ratio(errors)
 
@@ -76,7 +77,7 @@ class ExactPrior:
 
     def mix_gains(self, trees: np.ndarray) -> np.ndarray:
         """Mix the score's chi-squared by feature, events times variance, into each tree's."""
-        return self._mix(trees, self.n_events.values[-1] * self.score.by_feature())
+        return self._mix(trees, self.n_events * self.score.by_feature())
 
     def _mix(self, trees: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Overwrite both, since fresh memory for long curves costs more than their arithmetic."""

@@ -73,7 +73,8 @@ def _quantiles(
 ) -> np.ndarray:
     forest, slots, times, shares = shared
     leaves = forest.leaves(values)
-    curves = forest.survival(leaves.reshape(1, -1), slots, len(times)).reshape(*leaves.shape, -1)
+    curves = forest.survival(leaves.reshape(1, -1), slots, len(times))
+    curves = curves.reshape(*leaves.shape, len(times))
     if forest.prior is not None:
         curves = forest.prior.mix_draws(curves, values, times)
     return np.moveaxis(np.quantile(curves, shares, axis=0), 0, -1)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,9 +76,8 @@ def test_nonparametric_times_follow_the_observed_curve(grain):
     sample = read_survival(FORMULA, data.assign(time=data["time"] // grain * grain))
     _, time, event = draw(sb.Prior(coef={}), sample)
     sets = RiskSets.of(sample.time, sample.event)
-    hazard = np.cumsum(sets.deaths(sample.weight) / sets.at_risk(sample.weight))
     drawn = RiskSets.of(time, event).kaplan_meier(np.ones(len(time)))
-    assert np.allclose(drawn.at(sets.times), np.exp(-hazard), atol=0.015)
+    assert np.allclose(drawn.at(sets.times), sets.kaplan_meier(sample.weight).values, atol=0.015)
 
 
 def test_the_default_score_finds_slopes_and_products_and_shrinks_noise(monkeypatch):
@@ -181,3 +181,55 @@ def test_the_baseline_is_nearer_a_true_weibull_than_kaplan_meier_is():
         steps = RiskSets.of(sample.time, sample.event).kaplan_meier(sample.weight).at(times)
         errors += np.mean((np.array([smooth, steps]) - np.exp(-(times**1.5))) ** 2, axis=1)
     assert errors[0] < 0.8 * errors[1]
+
+
+@pytest.mark.parametrize("spoil", [lambda x: np.r_[999, x[1:]], lambda x: np.exp(2.5 * x)])
+def test_an_outlier_or_a_skew_does_not_hide_an_effect(spoil):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 3))
+    spoilt = np.column_stack([spoil(X[:, 0]), X[:, 1:]])
+    score = fit_prior(None, exponential_sample(X[:, 0], spoilt, rng)).score
+    assert np.corrcoef(score(spoilt), X[:, 0])[0, 1] > 0.8
+
+
+def test_the_reference_level_does_not_matter():
+    data = DATA.assign(site=DATA["site"].mask(DATA.index % 17 == 0))
+    scores = []
+    for levels in ("abc", "cab"):
+        sample = read_survival(FORMULA, data.assign(site=pd.Categorical(data["site"], [*levels])))
+        scores.append(fit_prior(None, sample).score(sample.values))
+    assert np.allclose(*scores)
+
+
+def test_being_missing_can_be_the_signal():
+    rng = np.random.default_rng(0)
+    X, missing = rng.normal(size=(100, 3)), np.arange(100) < 30
+    X[missing, 0] = np.nan
+    scores = fit_prior(None, exponential_sample(2.0 * missing, X, rng)).score(X)
+    assert scores[missing].mean() - scores[~missing].mean() == pytest.approx(2, abs=0.5)
+
+
+def test_repeated_rows_of_a_subject_are_no_new_evidence():
+    data = simulate_survival(60, strength=0.5, censored=0, random_state=0).data
+    once = read_survival(FORMULA, data)
+    repeated = read_survival(FORMULA, pd.concat([data] * 5), groups=np.tile(np.arange(60), 5))
+    single, grouped, ungrouped = (
+        fit_prior(None, sample).score(once.values)
+        for sample in (once, repeated, replace(repeated, groups=None))
+    )
+    assert np.std(grouped - single) < 0.05
+    assert np.std(ungrouped - single) > 0.2
+
+
+def test_a_few_large_groups_of_independent_rows_keep_their_evidence():
+    data = simulate_survival(400, random_state=0).data
+    plain = read_survival(FORMULA, data)
+    by_centre = read_survival(FORMULA, data, groups=np.arange(400) % 8)
+    scores = [fit_prior(None, sample).score(plain.values) for sample in (plain, by_centre)]
+    assert np.allclose(*scores, atol=0.1)
+
+
+def test_known_effects_hold_beyond_the_training_values():
+    sample = read_survival(FORMULA, DATA[["time", "status", "x1"]].assign(treated=0))
+    scores = fit_prior(sb.Prior(coef={"x1": 1, "treated": -2}), sample).score
+    assert np.allclose(np.diff(scores(np.array([[0.0, 0], [10, 0], [10, 1]]))), [10, -2])

@@ -224,7 +224,7 @@ def test_the_band_plot_shades_each_curve(model):
         ({"prior_weight": "best"}, "'auto', 'cv'"),
         ({"resample_size": 10**9}, "resample_size"),
         ({"oob_score": True}, "no honest oob_score"),
-        ({"oob_score": True, "prior": sb.Prior(coef={})}, "no honest oob_score"),
+        ({"oob_score": True, "prior": sb.Prior(cohort=DATA)}, "a number as prior_weight"),
         ({"oob_score": True, "bootstrap": "rubin"}, "every tree sees every row"),
     ],
 )

@@ -98,3 +98,22 @@ def test_bands_hold_the_prediction_and_cover_about_their_level(n_rows):
         true = truth.survival(new, times).ravel()
         covered.append(np.mean((band["lower"] <= true) & (true <= band["upper"])))
     assert 0.8 < np.mean(covered) < 0.97
+
+
+def test_discrete_times_give_kaplan_meiers_steps():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2000, 2)), sb.Surv(rng.geometric(0.3, 2000), np.ones(2000))
+    times = [0.99, 1, 1.99, 2, 3]
+    curves = Trees(20, random_state=0).fit(X, y).predict_survival(X, times).mean()
+    assert np.allclose(curves, (y["time"][:, None] > times).mean(axis=0), atol=0.025)
+
+
+@pytest.mark.parametrize("grain", [1e-6, 20])
+def test_bands_fall_with_time(grain):
+    data = DATA.assign(time=np.ceil(DATA["time"] / grain) * grain)
+    band = Trees(random_state=0).fit(FORMULA, data).predict_survival_band(DATA[:5])
+    assert (band.groupby(level=0).diff().dropna() < 1e-9).all(axis=None)
+
+
+def test_no_rows_give_an_empty_band():
+    assert Trees(5).fit(FORMULA, DATA).predict_survival_band(DATA[:0]).empty
