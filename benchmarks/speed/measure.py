@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from numba.core import event
 import pandas as pd
 
 import survbag as sb
@@ -22,8 +23,11 @@ def seconds(work, budget=1.0):
     runs = []
     while sum(runs[1:]) < budget and sum(runs[:1]) < 3 and len(runs) <= 200:
         start = time.perf_counter()
-        work()
-        runs.append(time.perf_counter() - start)
+        with event.install_recorder("numba:compile") as compiled:
+            work()
+        # A long first run is the only one, so it must not be one that compiles.
+        if not compiled.buffer:
+            runs.append(time.perf_counter() - start)
     return float(np.median(runs[1:] or runs))
 
 

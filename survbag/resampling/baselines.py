@@ -7,7 +7,7 @@ from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
 
 # A Weibull's shape has a log-normal prior about 1, with a log standard deviation of one half.
 LOG_SHAPES, LOG_SHAPE_SD = np.linspace(-1.6, 1.6, 17), 0.5
-# The misfit at which a Weibull gets half the weight: about thrice what chance gives a true one.
+# The misfit at which a Weibull gets half the weight.
 EVEN_MISFIT = 0.15
 
 
@@ -42,12 +42,10 @@ def _smooth_baseline(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.
         return times, line
     weibull = _weibull(source, ratio, times)
     # Cramer and von Mises' distance, between curves for the mean of those at risk.
-    at_risk = sets.weight.cumsum()[sets.end[::-1] - 1]
-    mean_ratio = ((sets.weight * ratio[sets.order]).cumsum()[sets.end[::-1] - 1] / at_risk).repeat(
-        2
-    )
+    weight, last = sets.weight, sets.end[::-1].repeat(2) - 1
+    mean_ratio = (weight * ratio[sets.order]).cumsum()[last] / weight.cumsum()[last]
     gaps = np.exp(-mean_ratio * line[1:-1]) - np.exp(-mean_ratio * weibull[1:-1])
-    misfit = sets.weight.sum() * np.average(gaps**2, weights=deaths.repeat(2))
+    misfit = weight.sum() * np.average(gaps**2, weights=deaths.repeat(2))
     return times, line + (weibull - line) / (1 + (misfit / EVEN_MISFIT) ** 2)
 
 
