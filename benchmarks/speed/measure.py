@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from numba.core import event
 import pandas as pd
+from numba.core import event
 
 import survbag as sb
 
