@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -61,8 +62,7 @@ def spread(
         results = _on_threads(job, tasks, backend.effective_n_jobs(n_jobs))
     else:
         if hasattr(backend, "client"):
-            # With a copy on every Dask worker, the loss of one loses nothing.
-            job = backend.client.scatter(job, broadcast=True, hash=False)
+            job = _on_dask(backend.client, job)
         parallel = joblib.Parallel(n_jobs, return_as="generator")
         results = parallel(joblib.delayed(_in_another_process)(job, task) for task in tasks)
     return results if label is None else _with_progress(results, label, len(tasks))
@@ -156,6 +156,16 @@ def _on_threads(
     finally:
         caller.leave()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _on_dask(client: Any, job: Callable[[Task], Result]) -> Any:
+    """Send `job` to the cluster once, as a task's result, which Dask can make again if lost.
+
+    Scattered data would not do: Dask drops their spare copies, and the last dies with its worker.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(lambda: job, pure=False)
 
 
 def _with_progress(

@@ -1,12 +1,13 @@
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin, get_client
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import survbag as sb
@@ -101,7 +102,7 @@ def test_each_dask_worker_receives_the_data_once(cluster, tmp_path):
 @pytest.mark.parametrize(
     "model",
     [
-        sb.BaggedSurvivalTrees(n_estimators=40, random_state=1),
+        sb.BaggedSurvivalTrees(n_estimators=120, random_state=1),
         sb.SurvivalDSA(3, n_estimators=20, random_state=1),
         pytest.param(
             sb.SurvivalDSA(3, n_estimators=4, censoring="cox", random_state=1), marks=pytest.mark.r
@@ -115,6 +116,23 @@ def test_a_cluster_gives_the_same_numbers(cluster, model):
     with joblib.parallel_config(backend="dask"):
         model.fit(FORMULA, data)
     assert model.predict_survival(data, [1, 5]).equals(here)
+
+
+def test_a_worker_may_die_with_the_only_copy_of_the_data(cluster, tmp_path):
+    def work(marker, task):
+        if task and not marker.exists():
+            marker.touch()
+            # Dask drops the idle worker's copy, as it would by itself within seconds.
+            for _ in range(5):
+                time.sleep(0.2)
+                get_client().amm.run_once()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return task
+
+    with joblib.parallel_config(backend="dask"):
+        assert list(spread(work, tmp_path / "killed", range(2), n_jobs=None)) == [0, 1]
+    assert (tmp_path / "killed").exists()
+    cluster.wait_for_workers(2)
 
 
 class DieMidRun(WorkerPlugin):
