@@ -14,7 +14,8 @@ from survbag.resampling.baselines import fit_baseline
 from survbag.resampling.columns import ColumnDraws
 from survbag.resampling.cox_score import cox_score
 from survbag.resampling.linear_scores import exponential_score, known_score
-from survbag.resampling.risk_score import RiskScore, hazard_ratio
+from survbag.resampling.risk_score import RiskScore
+from survbag.survival.partial_likelihood import relative_risk
 from survbag.survival.risk_sets import row_unit
 
 MOST_FITTED_ROWS = 50_000
@@ -64,7 +65,7 @@ class RegressionPrior:
         """Draw rows, censored at the last knot."""
         values, copied = self.columns.draw(n_rows, rng)
         scores = self.score(values) if copied is None else self.scores[copied]
-        hazard = rng.standard_exponential(n_rows) / hazard_ratio(scores)
+        hazard = rng.standard_exponential(n_rows) / relative_risk(scores)
         time = np.interp(hazard, self.knot_hazards, self.knot_times)
         return values, time, hazard < self.knot_hazards[-1]
 
@@ -120,7 +121,7 @@ def fit_prior(prior: Any, sample: Sample) -> FittedPrior:
     else:
         score = (exponential_score if prior.times == "exponential" else cox_score)(fitted_on)
     scores = score(source.values)
-    knots = fit_baseline(source, hazard_ratio(scores), last_time, prior.times)
+    knots = fit_baseline(source, relative_risk(scores), last_time, prior.times)
     columns = ColumnDraws.of(prior.columns, source)
     return RegressionPrior(columns, score, scores, *knots, prior.cohort is None)
 

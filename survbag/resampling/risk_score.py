@@ -6,14 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from survbag.resampling.terms import Terms
-from survbag.survival.partial_likelihood import LARGEST_LOG_RISK
 
 VALUES_PER_BLOCK = 30_000
-
-
-def hazard_ratio(scores: np.ndarray) -> np.ndarray:
-    """Exponentiate scores, to ratios that are neither 0 nor infinite."""
-    return np.exp(scores.clip(-LARGEST_LOG_RISK, LARGEST_LOG_RISK))
 
 
 @dataclass(frozen=True)

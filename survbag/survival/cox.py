@@ -6,7 +6,7 @@ import numpy as np
 
 from survbag.survival.curves import Curve
 from survbag.survival.linear_algebra import narrow, positive_eigenpairs
-from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
+from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, proportional_curves
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
 PENALTIES = np.logspace(-2, 6, 81)
@@ -43,8 +43,7 @@ class CoxFit:
 
     def survival(self, linear_predictor: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Predict curves of shape (n_rows, n_times) from ``X @ coef``."""
-        exponent = np.multiply.outer(-relative_risk(linear_predictor), self.baseline.at(times))
-        return np.exp(exponent, out=exponent)
+        return proportional_curves(self.baseline, linear_predictor, times)
 
 
 def fit_cox(

@@ -16,8 +16,14 @@ MOST_REPEATED_ROWS = 10_000_000
 
 
 def relative_risk(log_risk: np.ndarray) -> np.ndarray:
-    """Exponentiate log relative risks, without overflow."""
-    return np.exp(np.minimum(log_risk, LARGEST_LOG_RISK))
+    """Exponentiate log relative risks, to ratios that are neither 0 nor infinite."""
+    return np.exp(np.clip(log_risk, -LARGEST_LOG_RISK, LARGEST_LOG_RISK))
+
+
+def proportional_curves(baseline: Curve, log_risk: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Give survival curves of shape (n_rows, n_times) from a baseline cumulative hazard."""
+    exponent = np.multiply.outer(-relative_risk(log_risk), baseline.at(times))
+    return np.exp(exponent, out=exponent)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from scipy.special import ndtri
 
 from survbag.inputs.sample import Sample
 from survbag.resampling.priors import RegressionPrior
-from survbag.resampling.risk_score import RiskScore, hazard_ratio
+from survbag.resampling.risk_score import RiskScore
 from survbag.survival.curves import Curve, steps_taken
+from survbag.survival.partial_likelihood import proportional_curves, relative_risk
 
 EVENT_SHARES = (np.arange(16) + 0.5) / 16
 
@@ -53,8 +54,7 @@ class ExactPrior:
 
     def survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give the prior's own curves, in shape (n_rows, n_times)."""
-        exponent = np.multiply.outer(-hazard_ratio(self.score(values)), self.baseline.at(times))
-        return np.exp(exponent, out=exponent)
+        return proportional_curves(self.baseline, self.score(values), times)
 
     def mix_curves(self, trees: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Mix the prior's curves into the trees', of shape (..., n_rows, n_times)."""
@@ -68,11 +68,11 @@ class ExactPrior:
         # At a typical time, the baseline rests on half the events.
         variance = self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events / 2)
         errors = np.multiply.outer(ndtri((np.arange(len(trees)) + 0.5) / len(trees)), variance**0.5)
-        return self.mix_curves(trees, values, times) ** hazard_ratio(errors)
+        return self.mix_curves(trees, values, times) ** relative_risk(errors)
 
     def mix_risk(self, trees: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Mix the prior's chance of an event by a random event time into the trees'."""
-        hazards = np.multiply.outer(hazard_ratio(self.score(values)), self.event_hazards)
+        hazards = np.multiply.outer(relative_risk(self.score(values)), self.event_hazards)
         return self._mix(trees, -np.expm1(-hazards).mean(axis=1))
 
     def mix_gains(self, trees: np.ndarray) -> np.ndarray:
