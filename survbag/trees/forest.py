@@ -76,8 +76,9 @@ class Forest:
 
     def merged(self, slots: np.ndarray) -> Self:
         """Join each leaf's jumps that share a slot, which changes no curve at the slots' times."""
-        leaf, slot = self.column == LEAF, slots[self.jump_step]
-        is_first = np.diff(slot, prepend=-1) != 0
+        leaf, slot = self.column == LEAF, slots.astype(np.uint32)[self.jump_step]
+        is_first = np.ones(len(slot), bool)
+        is_first[1:] = slot[1:] != slot[:-1]
         is_first[self.child[leaf & (self.n_jumps > 0)]] = True
         first = np.flatnonzero(is_first)
         start, end = np.searchsorted(first, [self.child, self.child + self.n_jumps])

@@ -8,17 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from survbag.trees.forest import SEEN, Forest
+from survbag.trees.prediction import VALUES_PER_BLOCK
 
 # About 37 of these leave out a given row, which is enough for a steady average.
 MOST_CURVE_TREES = 100
-ROWS_PER_BLOCK = 5000
 
 
 def out_of_bag_risk(forest: Forest, unseen: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Score every row, with any exact prior mixed in; NaN if all trees saw it."""
-    risk = np.empty(len(values))
-    for start in range(0, len(values), ROWS_PER_BLOCK):
-        rows = np.arange(start, min(start + ROWS_PER_BLOCK, len(values)))
+    risk, size = np.empty(len(values)), max(1, VALUES_PER_BLOCK // len(forest.roots))
+    for start in range(0, len(values), size):
+        rows = np.arange(start, min(start + size, len(values)))
         leaves = forest.leaves(values[rows], _read_bits(unseen, rows))
         count = (leaves != SEEN).sum(axis=0)
         total = forest.value[leaves].sum(axis=0, where=leaves != SEEN)

@@ -9,7 +9,7 @@ from survbag.parallel import spread
 from survbag.trees.forest import Forest
 
 VALUES_PER_BLOCK = 1_000_000
-# With so many visits to each node, it pays to shorten the leaves' lists of jumps first.
+# With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.
 VISITS_TO_MERGE = 10
 
 
@@ -22,8 +22,9 @@ def predict_curves(
     forest: Forest, values: np.ndarray, times: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     """Predict survival at ascending times, in shape (n_rows, n_times)."""
-    slots = forest.slots(times)
-    if len(values) * len(forest.roots) > VISITS_TO_MERGE * len(forest.column):
+    slots, n_nodes = forest.slots(times), len(forest.column)
+    has_long_leaves = len(forest.jump_step) > len(times) * n_nodes / 2
+    if has_long_leaves and len(values) * len(forest.roots) > VISITS_TO_MERGE * n_nodes:
         forest = forest.merged(slots)
     shared = forest, slots, times
     return _in_blocks(_curves, shared, values, len(forest.roots) + len(times), times.shape, n_jobs)

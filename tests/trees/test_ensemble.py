@@ -74,16 +74,20 @@ def test_blocks_of_rows_change_no_prediction(model, monkeypatch):
 
 @pytest.mark.parametrize("times", [[], [0], [30, 5, 1e9], None])
 def test_merged_jumps_change_no_curve(model, monkeypatch, times):
-    def curves(visits):
-        monkeypatch.setattr(prediction, "VISITS_TO_MERGE", visits)
-        asked = model.times_ if times is None else np.sort(np.array(times, float))
-        return prediction.predict_curves(model.forest_, model.design_.encode(DATA), asked, 1)
+    asked = model.times_ if times is None else np.sort(np.array(times, float))
+    merged = model.forest_.merged(model.forest_.slots(asked))
 
-    assert np.allclose(curves(0), curves(np.inf), atol=1e-14, rtol=0)
+    def curves(forest, visits):
+        monkeypatch.setattr(prediction, "VISITS_TO_MERGE", visits)
+        return prediction.predict_curves(forest, model.design_.encode(DATA), asked, 1)
+
+    plain = curves(model.forest_, np.inf)
+    assert np.allclose(curves(model.forest_, 0), plain, atol=1e-14, rtol=0)
+    assert np.allclose(curves(merged, np.inf), plain, atol=1e-14, rtol=0)
 
 
 def test_out_of_bag_predictions_are_those_of_the_trees_that_left_a_row_out(monkeypatch):
-    monkeypatch.setattr(out_of_bag, "ROWS_PER_BLOCK", 50)
+    monkeypatch.setattr(out_of_bag, "VALUES_PER_BLOCK", 300)
     sample, times = read_survival(FORMULA, DATA), np.array([10.0, 40.0])
     bootstrap = make_bootstrap("efron", sample, rows_per_batch=500)
     batches = bootstrap.batches(6, np.random.SeedSequence(0))
