@@ -25,7 +25,7 @@ from survbag.resampling.folds import Split, make_splits
 from survbag.survival.curves import thin
 from survbag.validation.adapter import check_estimator, fit_on, seeded, survival_of
 from survbag.validation.blending import blend_weights, error_products
-from survbag.validation.brier import brier_weights, step_shares
+from survbag.validation.brier import brier_weights, outlives, step_shares
 
 GRID_SIZE = 50
 MOST_MODELS = 100
@@ -195,9 +195,7 @@ def _products(
     time, event, times = job.sample.time, job.sample.event, job.times
     shares = step_shares(times) if len(times) > 1 else 1.0
     weights = brier_weights(G, rows, time[rows], event[rows], times) * shares
-    return error_products(
-        np.array(curves), (time[rows, None] > times) | ~event[rows, None], weights
-    )
+    return error_products(np.array(curves), outlives(time[rows], event[rows], times), weights)
 
 
 def _read_estimators(estimators: Any) -> dict[str, Any]:

@@ -17,6 +17,11 @@ def brier_weights(
     return dead + survivor_weights(G, rows, time, event, times)
 
 
+def outlives(time: np.ndarray, event: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Mark the rows not seen to die by each of `times`: one censored then had survived it."""
+    return (time[:, None] > times) | ~event[:, None]
+
+
 def death_weights(
     G: CensoringSurvival, rows: np.ndarray, time: np.ndarray, event: np.ndarray
 ) -> np.ndarray:

@@ -11,7 +11,7 @@ from survbag.resampling.bootstraps import HEAVIEST_DEFAULT_PRIOR
 from survbag.resampling.folds import make_splits
 from survbag.survival.curves import thin
 from survbag.trees.exact_prior import ExactPrior
-from survbag.validation.brier import brier_weights
+from survbag.validation.brier import brier_weights, outlives
 
 N_FOLDS = 5
 # One row in five is probed, within these bounds.
@@ -36,7 +36,7 @@ def brier_by_setting(
         training, held_out = sample.take(train), sample.take(rows)
         G = censoring.fit(np.bincount(train, training.weight, len(sample)))
         weights = brier_weights(G, rows, held_out.time, held_out.event, times)
-        alive = held_out.time[:, None] > times
+        alive = outlives(held_out.time, held_out.event, times)
         for place, setting in enumerate(settings):
             survival = curves(setting, training, held_out.values, times)
             errors[place] += held_out.weight @ (weights * (alive - survival) ** 2).mean(axis=1)
@@ -61,7 +61,7 @@ def reweigh(
     weights = brier_weights(G, rows, time, event, times) * sample.weight[rows, None]
     own = prior.survival(sample.values[rows], times)
     gap = np.nan_to_num(own - trees(rows, times))
-    errors = (time[:, None] > times) - own + (1 - prior.weight) * gap
+    errors = outlives(time, event, times) - own + (1 - prior.weight) * gap
     # Least squares of the errors on the gap, with a variance that allows for whole subjects.
     slopes, curvature = (weights * gap * errors).sum(axis=1), (weights * gap**2).sum()
     if curvature == 0:

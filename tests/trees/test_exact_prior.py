@@ -117,3 +117,30 @@ def test_bands_fall_with_time(grain):
 
 def test_no_rows_give_an_empty_band():
     assert Trees(5).fit(FORMULA, DATA).predict_survival_band(DATA[:0]).empty
+
+
+def closing_cohort(seed, yearly=False):
+    """Give 500 rows that are all followed to time 5, and their hazards."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(500, 4))
+    rate = 0.1 * np.exp(0.7 * X[:, 0] - 0.5 * X[:, 1])
+    death = rng.exponential(1 / rate)
+    death = np.ceil(death) if yearly else death
+    return X, sb.Surv(np.minimum(death, 5), death <= 5), rate
+
+
+@pytest.mark.parametrize(("yearly", "time"), [(False, 4.9), (True, 4)])
+def test_rows_censored_on_one_closing_date_count_as_alive(yearly, time):
+    errors = []
+    for seed in range(8):
+        fit = Trees(random_state=0).fit(*closing_cohort(seed, yearly)[:2])
+        new, _, rate = closing_cohort(seed + 100)
+        errors.append(fit.predict_survival(new, time).to_numpy()[:, 0] - np.exp(-rate * time))
+    assert np.sqrt(np.mean(np.square(errors))) < 0.05
+
+
+def test_a_closing_date_leaves_the_cross_validated_brier_score_as_it_is():
+    X, y, _ = closing_cohort(0)
+    later = sb.Surv(y["time"] + 1e-4 * ~y["event"] * np.linspace(1, 2, 500), y["event"])
+    scores = [Trees(10, prior_weight="cv", random_state=0).fit(X, o).cv_brier_ for o in (y, later)]
+    assert np.allclose(*scores, rtol=0.01)
