@@ -5,11 +5,11 @@ import pandas as pd
 
 import survbag as sb
 from benchmarks.pages import write_page
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import Scaling
 from survbag.resampling.folds import make_splits
-from survbag.survival.cox import fit_cox
-from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.cox.ridge import fit_cox
 
 CLINICAL = [
     *["pharmacoSmoking", "stagec", "burn", "wpbc", "hepatoCellular", "Pbc3"],

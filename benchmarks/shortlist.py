@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from benchmarks.pages import markdown, write_page
-from survbag.dsa.families import REFITS
-from survbag.dsa.search import Limits, search
-from survbag.dsa.terms import pack
+from survbag.dsa.losses.families import REFITS
+from survbag.dsa.search.terms import pack
+from survbag.dsa.search.walk import Limits, search
 
 N_DATA_SETS = 50
 N_COLUMNS = 12

@@ -14,8 +14,8 @@ import survbag as sb
 from benchmarks import signals
 from benchmarks.accuracy import SETS
 from benchmarks.pages import markdown, write_page
-from survbag.inputs.sample import read_survival
-from survbag.validation.adapter import fit_on, survival_of
+from survbag.inputs.labelled import read_survival
+from survbag.validation.fits import fit_on, survival_of
 
 FORMULA = "Surv(time, status) ~ ."
 SIZES = (30, 50, 100)

@@ -1,10 +1,11 @@
 """Survival prediction from censored data with bagged models."""
 
-from survbag import datasets
+from survbag import datasets, metrics
 from survbag.censoring.cox import CoxCensoring
 from survbag.censoring.custom import CustomCensoring
 from survbag.censoring.hare import HareCensoring
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
+from survbag.estimators.compare import compare
 from survbag.estimators.cox import Cox
 from survbag.estimators.cox_screen import cox_screen
 from survbag.estimators.dsa_path import dsa_path
@@ -14,11 +15,9 @@ from survbag.estimators.stack import SurvivalStack
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.estimators.uncensored_dsa import DSAClassifier, DSARegressor
-from survbag.inputs.outcome import Surv
-from survbag.resampling.priors import Prior
+from survbag.inputs.followup import Surv
+from survbag.prior.priors import Prior
 from survbag.storage import load
-from survbag.validation import metrics
-from survbag.validation.compare import compare
 
 __version__ = "0.1.0"
 __all__ = [

@@ -11,7 +11,7 @@ import pandas as pd
 import survbag as sb
 from benchmarks.speed.measure import FORMULA, cohort, frame, in_r, seconds, show
 from survbag.censoring import bridge
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 
 SHAPES = [(50, 5), (1000, 5), (1000, 100), (1000, 20_000), (100_000, 5)]
 FEW = 10

@@ -1,1 +1,1 @@
-"""Censoring models, and the losses that they make observable."""
+"""Models of censoring, and the weights that make up for it."""

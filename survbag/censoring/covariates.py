@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survbag.inputs.sample import Sample, read_covariates
+from survbag.inputs.labelled import read_covariates
+from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.table import Table
 

@@ -15,7 +15,7 @@ from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, che
 from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.censoring.repeats import repeated_rows
-from survbag.inputs.outcome import Surv
+from survbag.inputs.followup import Surv
 from survbag.inputs.sample import Sample
 from survbag.parallel import on_calling_thread
 from survbag.survival.curves import thin

@@ -1,163 +1,100 @@
-"""Searching the resamples of one set of training rows."""
+"""The final searches on all rows, and averages over their resamples."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, cast
 
 import numpy as np
+from scipy import sparse
 
-from survbag.censoring.losses import CensoredResponse, Loss, Response
-from survbag.dsa.columns import Columns
-from survbag.dsa.families import Family
-from survbag.dsa.grid import Grid
-from survbag.dsa.screening import screen
-from survbag.dsa.search import Path, search
-from survbag.inputs.design import Design
-from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling
-from survbag.resampling.bootstraps import Batch, Bootstrap, Resample, make_bootstrap
-
-EMPTY = EMPTY_FOLD, EMPTY_RESAMPLE = (
-    "no event in a fold's training rows, so they were fitted unweighted",
-    "no event in a resample, so all its fold's training rows stood in",
-)
+from survbag.dsa.fold import Fold, Task
+from survbag.dsa.polynomial import Polynomial
+from survbag.dsa.search.terms import NO_COLUMN
+from survbag.parallel import spread
 
 
 @dataclass(frozen=True)
-class Problem:
-    """What to fit."""
+class Bag:
+    """Every term of every model that the searches found: one entry for each.
 
-    sample: Sample
-    loss: Loss
-    family: Family
-    grid: Grid
+    Attributes
+    ----------
+    fold : Fold
+    terms : ndarray of shape (n_terms, width)
+        The distinct terms, the intercept first.
+    search, resample, size, term : ndarray of int of shape (n_entries,)
+    coef : ndarray of shape (n_entries, n_outputs)
+    notes : Counter
+    """
 
-
-class SeededSplit(NamedTuple):
-    """Rows to learn from and rows to judge on. The final fit is number -1."""
-
-    number: int
-    train: np.ndarray
-    validation: np.ndarray
-    seed: np.random.SeedSequence
-
-
-class Task(NamedTuple):
-    """Some searches of a batch of one fold's resamples."""
-
-    fold: int
-    searches: list[int]
-    batch: Batch
-
-
-@dataclass(frozen=True)
-class Fold:
-    """All that is learnt once from a split's training rows. Arrays span the whole sample."""
-
-    split: SeededSplit
-    grid: Grid
-    family: Family
-    design: Design
-    response: Response
-    weight: np.ndarray
-    columns: Columns
-    X: np.ndarray
-    indicates: np.ndarray
-    bootstraps: dict[str | None, Bootstrap]
+    fold: Fold
+    terms: np.ndarray
+    search: np.ndarray
+    resample: np.ndarray
+    size: np.ndarray
+    term: np.ndarray
+    coef: np.ndarray
     notes: Counter[str]
 
-    def tasks(self, number: int, searches: list[int]) -> list[Task]:
-        """Divide the searches of this fold, the `number`-th of its list, into tasks."""
-        tasks = []
-        for kind, bootstrap in self.bootstraps.items():
-            if wanted := [i for i in searches if self.grid.searches[i].bootstrap == kind]:
-                batches = bootstrap.batches(self.grid.n_estimators, self.split.seed)
-                tasks += [Task(number, wanted, batch) for batch in batches]
-        return tasks
+    def by_resample(self, weights: np.ndarray) -> list[sparse.csc_array]:
+        """Blend each resample's models; for each output, coefficients by resample and term.
 
-    def paths(self, task: Task, notes: Counter[str]) -> Iterator[tuple[int, Path]]:
-        """Yield each search's number and path, one resample after another."""
-        grid, n_forced = self.grid, len(self.grid.forced_columns)
-        kind = grid.searches[task.searches[0]].bootstrap
-        limits = [grid.limits(plan) for plan in grid.searches]
-        entropy = task.batch.seed.generate_state(2).tolist()
-        for number, resample in enumerate(self.bootstraps[kind].draw(task.batch)):
-            X, y, weight = self._data(resample, kind is not None, notes)
-            for i in task.searches:
-                plan = grid.searches[i]
-                columns = np.arange(n_forced + plan.n_tried)
-                if not plan.is_full:
-                    # A seed of its own makes the draw the same whichever searches are run.
-                    seed = [*entropy, number, i]
-                    drawn = np.random.default_rng(seed).choice(plan.n_screened, plan.n_tried, False)
-                    columns[n_forced:] = n_forced + np.sort(drawn)
-                rules = self.indicates, grid.forced, limits[i], self.family.n_refits
-                yield i, search(X, y, weight, columns, *rules)
+        `weights` has shape (n_searches, n_sizes), and covers searches of one bootstrap.
+        """
+        weight = weights[self.search, self.size]
+        used = np.flatnonzero(weight)
+        where = (self.resample[used], self.term[used])
+        shape = (where[0].max() + 1, len(self.terms))
+        return [sparse.csc_array((weight[used] * c, where), shape) for c in self.coef[used].T]
 
-    def standard(self, values: np.ndarray) -> np.ndarray:
-        """Express predictions in standard deviations from the mean of the training response."""
-        mean, deviation = self.moments()
-        return (values - mean) / deviation
+    def average(self, weights: np.ndarray) -> Polynomial:
+        """Blend the models, and average over the resamples."""
+        weight = weights[self.search, self.size]
+        weight /= self.resample[weight > 0].max() + 1
+        coef = [np.bincount(self.term, weight * c, len(self.terms)) for c in self.coef.T]
+        return Polynomial(self.fold.columns, self.terms, np.array(coef))
 
-    def moments(self) -> tuple[float, float]:
-        """Give the training response's mean and standard deviation."""
-        y = self.response.y[:, -1]
-        mean = np.average(y, weights=self.weight)
-        deviation = np.sqrt(np.average((y - mean) ** 2, weights=self.weight))
-        return float(mean), float(deviation) if deviation > 1e-12 * abs(mean) else 1.0
+    def frequency(self, model: tuple[int, int], members: sparse.csr_array) -> np.ndarray:
+        """Give the share of resamples whose model has a term in each group.
 
-    def _data(
-        self, resample: Resample, refit: bool, notes: Counter[str]
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        weight = np.bincount(self.split.train, resample.weights, len(self.X))
-        response = self.response
-        if refit:
-            response = response.resampled(weight)
-            notes.update(response.notes)
-        weight *= response.weight
-        if (extra := resample.synthetic) is not None:
-            # Rows from the prior are complete data, so they need no censoring weights.
-            z = cast(CensoredResponse, self.response).target.of(extra.time)
-            X = np.vstack([self.X, self.columns.apply(self.design.expand(extra.values))])
-            return X, np.vstack([response.y, z[:, None]]), np.append(weight, extra.weights)
-        if not weight.any():
-            notes[EMPTY_RESAMPLE] += refit
-            return self.X, self.response.y, self.weight
-        return self.X, response.y, weight
+        `model` is a search and a size, and `members` marks each term's groups.
+        """
+        used = (self.search == model[0]) & (self.size == model[1])
+        where = (self.resample[used], self.term[used])
+        chosen = sparse.csr_array(
+            (np.ones(used.sum()), where), (where[0].max() + 1, len(self.terms))
+        )
+        return (chosen @ members > 0).sum(axis=0) / chosen.shape[0]
 
 
-def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
-    """Learn the response, the columns and the bootstrap from a split's training rows."""
-    sample, grid = problem.sample, problem.grid
-    own = np.bincount(split.train, sample.weight[split.train], len(sample))
-    if not own.any():
-        raise ValueError("A split of cv has no training row of positive sample_weight.")
-    response = problem.loss.learn(own, split.number)
-    weight, notes = own * response.weight, Counter(response.notes)
-    if not weight.any():
-        weight = own
-        notes[EMPTY_FOLD] += 1
-    matrix = sample.design.expand(sample.values)
-    scaling = Scaling.learn(matrix, own)
-    columns = screen(grid, scaling, matrix, own, response.y, weight)
-    training = sample.take(split.train)
-    kinds = dict.fromkeys(plan.bootstrap for plan in grid.searches)
-    bootstraps = {kind: make_bootstrap(kind, training, **grid.prior_options) for kind in kinds}
-    X = columns.apply(matrix)
-    indicates = np.where(scaling.binary, sample.design.column_feature, -1)[columns.source]
-    if columns.rotation is not None:
-        indicates[columns.n_unrotated :] = -1
-    return Fold(
-        split,
-        grid,
-        problem.family,
-        sample.design,
-        response,
-        weight,
-        columns,
-        X,
-        indicates,
-        bootstraps,
-        notes,
-    )
+def fill_bag(fold: Fold, searches: list[int], n_jobs: int | None) -> Bag:
+    """Run the numbered searches on the resamples of `fold`."""
+    tasks = fold.tasks(0, searches)
+    results = list(spread(_entries, fold, tasks, n_jobs=n_jobs, label="Fitting on all rows"))
+    parts, notes, done = [], Counter(fold.notes), dict.fromkeys(searches, 0)
+    for task, (found, new_notes) in zip(tasks, results, strict=True):
+        notes += new_notes
+        for i, (resample, size, terms, coef) in found.items():
+            parts.append((np.full(len(size), i), resample + done[i], size, terms, coef))
+            done[i] += task.batch.count
+    search, resample, size, terms, coef = map(np.concatenate, zip(*parts, strict=True))
+    # np.unique(axis=0) is ten times slower than this sort.
+    order = np.lexsort((*terms.T[::-1], (terms != NO_COLUMN).sum(axis=1)))
+    first = np.append(True, np.diff(terms[order], axis=0).any(axis=1))
+    term = np.empty(len(order), dtype=int)
+    term[order] = first.cumsum() - 1
+    return Bag(fold, terms[order[first]], search, resample, size, term, coef, notes)
+
+
+def _entries(fold: Fold, task: Task) -> tuple[dict[int, tuple[np.ndarray, ...]], Counter[str]]:
+    """Flatten a batch's paths to the resample, size, term and coefficients of each entry."""
+    notes: Counter[str] = Counter()
+    padded: dict[int, list] = {i: [] for i in task.searches}
+    for i, path in fold.paths(task, notes):
+        model = np.minimum(np.arange(fold.grid.n_free + 1), len(path.loss) - 1)
+        padded[i].append((path.n_terms[model], path.terms[model], path.coef[model]))
+    found: dict[int, tuple[np.ndarray, ...]] = {}
+    for i, paths in padded.items():
+        n_terms, terms, coef = map(np.array, zip(*paths, strict=True))
+        resample, size, slot = np.nonzero(np.arange(terms.shape[2]) < n_terms[..., None])
+        found[i] = resample, size, terms[resample, size, slot], coef[resample, size, :, slot]
+    return found, notes

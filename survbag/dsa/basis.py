@@ -1,188 +1,74 @@
-"""A weighted least-squares model, kept as a QR factorisation while its terms come and go."""
+"""The basis that a search sees: columns filled, held to a range, scaled, and maybe rotated."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, kernel
-from survbag.dsa import terms
-
-# lm's rule: a column is redundant if under 1e-7 of its length lies outside the model.
-REDUNDANT = 1e-14
+from survbag.inputs.scaling import Scaling
 
 
-class Basis(NamedTuple):
-    """The model. Rows are scaled by the roots of their weights; term 0 is the intercept."""
+@dataclass(frozen=True)
+class Basis:
+    """A transform of the design's dummy-coded matrix, learnt on training rows.
 
-    X: np.ndarray  # (n_rows, n_columns), unscaled
-    root: np.ndarray  # (n_rows,) square roots of the weights
-    size: np.ndarray  # (1,) terms in use
-    terms: np.ndarray  # (capacity, width)
-    Q: np.ndarray  # (capacity + 1, n_rows): orthonormal vectors, and last the residual
-    R: np.ndarray  # (capacity, capacity): term j is the sum of R[i, j] * Q[i]
-    z: np.ndarray  # (capacity,) the response's coordinates
-    outside: np.ndarray  # (n_rows,) the part of the last projected term outside the model
-    inside: np.ndarray  # (capacity,) and its coordinates inside
-    rotations: np.ndarray  # (capacity, 2) cosines and sines of the last removal
-
-
-@kernel
-def new_basis(X: np.ndarray, root: np.ndarray, capacity: int, width: int) -> Basis:
-    """Allocate an empty model."""
-    return Basis(
-        X,
-        root,
-        np.zeros(1, np.int64),
-        np.empty((capacity, width), np.int64),
-        np.empty((capacity + 1, len(X))),
-        np.empty((capacity, capacity)),
-        np.empty(capacity),
-        np.empty(len(X)),
-        np.empty(capacity),
-        np.empty((capacity, 2)),
-    )
-
-
-@inner_kernel
-def dot(first: np.ndarray, second: np.ndarray) -> float:
-    """Multiply two vectors; a BLAS call costs more than this on short ones."""
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
-
-
-@inner_kernel
-def add_scaled(scale: float, vector: np.ndarray, out: np.ndarray) -> None:
-    """Add a multiple of `vector` to `out`."""
-    for i in range(len(vector)):
-        out[i] += scale * vector[i]
-
-
-@inner_kernel
-def rotate(cosine: float, sine: float, first: np.ndarray, second: np.ndarray) -> None:
-    """Apply a Givens rotation to two vectors."""
-    for i in range(len(first)):
-        a, b = first[i], second[i]
-        first[i] = cosine * a + sine * b
-        second[i] = cosine * b - sine * a
-
-
-@inner_kernel
-def rss(basis: Basis) -> float:
-    """Give the weighted residual sum of squares."""
-    return dot(basis.Q[-1], basis.Q[-1])
-
-
-@inner_kernel
-def restart(basis: Basis, response: np.ndarray) -> None:
-    """Empty the model and set its response."""
-    basis.size[0] = 0
-    residual = basis.Q[-1]
-    for i in range(len(response)):
-        residual[i] = basis.root[i] * response[i]
-
-
-@inner_kernel
-def project(basis: Basis, term: np.ndarray) -> tuple[float, float]:
-    """Split a term into `inside` and `outside`; give its squared length, and that outside."""
-    outside = basis.outside
-    terms.evaluate(term, basis.X, basis.root, outside)
-    whole = left = dot(outside, outside)
-    for i in range(basis.size[0]):
-        basis.inside[i] = 0.0
-    for _ in range(2):
-        for i in range(basis.size[0]):
-            coordinate = dot(basis.Q[i], outside)
-            basis.inside[i] += coordinate
-            add_scaled(-coordinate, basis.Q[i], outside)
-        left = dot(outside, outside)
-        # A second pass restores the orthogonality that heavy cancellation loses.
-        if left > 0.01 * whole:
-            break
-    return whole, left
-
-
-@inner_kernel
-def append(basis: Basis, term: np.ndarray) -> bool:
-    """Add a term, unless it is redundant."""
-    whole, left = project(basis, term)
-    if left <= REDUNDANT * whole:
-        return False
-    k = basis.size[0]
-    length = np.sqrt(left)
-    direction, inverse = basis.Q[k], 1 / length
-    for i in range(len(direction)):
-        direction[i] = basis.outside[i] * inverse
-    for i in range(k):
-        basis.R[i, k] = basis.inside[i]
-        basis.R[k, i] = 0.0
-    basis.R[k, k] = length
-    basis.z[k] = dot(direction, basis.Q[-1])
-    add_scaled(-basis.z[k], direction, basis.Q[-1])
-    terms.copy(term, basis.terms[k])
-    basis.size[0] = k + 1
-    return True
-
-
-@inner_kernel
-def remove(basis: Basis, position: int) -> None:
-    """Drop a term, by rotating its own direction to the end of the basis."""
-    R, z, last = basis.R, basis.z, basis.size[0] - 1
-    for j in range(position, last):
-        terms.copy(basis.terms[j + 1], basis.terms[j])
-        for i in range(last + 1):
-            R[i, j] = R[i, j + 1]
-    for i in range(position, last):
-        length = np.sqrt(R[i, i] * R[i, i] + R[i + 1, i] * R[i + 1, i])
-        cosine, sine = R[i, i] / length, R[i + 1, i] / length
-        basis.rotations[i, 0], basis.rotations[i, 1] = cosine, sine
-        rotate(cosine, sine, R[i, i:last], R[i + 1, i:last])
-        R[i + 1, i] = 0.0
-        rotate(cosine, sine, z[i : i + 1], z[i + 1 : i + 2])
-        rotate(cosine, sine, basis.Q[i], basis.Q[i + 1])
-    add_scaled(z[last], basis.Q[last], basis.Q[-1])
-    basis.size[0] = last
-
-
-@inner_kernel
-def own_direction(basis: Basis, position: int, out: np.ndarray) -> float:
-    """Write the coordinates of the unit vector orthogonal to every term but one.
-
-    They are 0 before `position`, and not written. Give the response's coordinate along it.
+    Attributes
+    ----------
+    source : ndarray of int of shape (n_inputs,)
+        The design's columns that are read.
+    fill, low, high, shift, scale : ndarray of shape (n_inputs,)
+        A value becomes ``(clip(value, low, high) - shift) / scale``, and `fill` if missing.
+    rotation : ndarray of shape (n_inputs, n_outputs), or None
+        Loadings. The first `n_unrotated` outputs copy the first inputs.
     """
-    R, k = basis.R, basis.size[0]
-    out[position] = 1.0
-    for j in range(position + 1, k):
-        total = 0.0
-        for i in range(position, j):
-            total += out[i] * R[i, j]
-        out[j] = -total / R[j, j]
-    direction = out[position:k]
-    inverse = 1 / np.sqrt(dot(direction, direction))
-    for j in range(len(direction)):
-        direction[j] *= inverse
-    return dot(direction, basis.z[position:k])
 
+    source: np.ndarray
+    fill: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    shift: np.ndarray
+    scale: np.ndarray
+    rotation: np.ndarray | None = None
+    n_unrotated: int = 0
 
-@inner_kernel
-def back_substitute(R: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
-    """Solve the leading ``len(z)`` equations of an upper triangular system."""
-    k = len(z)
-    for i in range(k - 1, -1, -1):
-        out[i] = (z[i] - dot(R[i, i + 1 : k], out[i + 1 : k])) / R[i, i]
+    @classmethod
+    def of(cls, scaling: Scaling, center: bool, extrapolate: bool) -> Self:
+        """Transform every column. Binary ones start from 0, so that products stay subgroups."""
+        shift = np.where(scaling.binary, scaling.low, scaling.center) * center
+        # A column that is constant in training says nothing, so it is held at 0.
+        shift = np.where(scaling.constant, scaling.low, shift)
+        free = extrapolate & ~scaling.constant
+        low = np.where(free, -np.inf, scaling.low)
+        high = np.where(free, np.inf, np.where(scaling.constant, scaling.low, scaling.high))
+        return cls(np.arange(len(shift)), scaling.center, low, high, shift, scaling.scale)
 
+    def take(self, inputs: np.ndarray) -> Self:
+        """Keep some columns of an unrotated transform."""
+        arrays = ("source", "fill", "low", "high", "shift", "scale")
+        return replace(self, **{name: getattr(self, name)[inputs] for name in arrays})
 
-@inner_kernel
-def solve_positive(matrix: np.ndarray, vector: np.ndarray) -> None:
-    """Overwrite `vector` with the solution of a positive definite system.
+    def scaled(self, matrix: np.ndarray) -> np.ndarray:
+        """Transform the inputs, short of the rotation."""
+        values = matrix.take(self.source, axis=1)
+        np.copyto(values, self.fill, where=np.isnan(values))
+        np.minimum(np.maximum(values, self.low, out=values), self.high, out=values)
+        values -= self.shift
+        values /= self.scale
+        return values
 
-    Only the upper triangle of the leading block of `matrix` is read, and it is destroyed.
-    """
-    k = len(vector)
-    for i in range(k):
-        for j in range(i + 1, k):
-            multiple = -matrix[i, j] / matrix[i, i]
-            add_scaled(multiple, matrix[i, j:k], matrix[j, j:k])
-            vector[j] += multiple * vector[i]
-    back_substitute(matrix, vector, vector)
+    def apply(self, matrix: np.ndarray) -> np.ndarray:
+        """Compute the search's columns."""
+        values = self.scaled(matrix)
+        return values if self.rotation is None else values @ self.rotation
+
+    def describe(self, design_columns: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Give each output's name, and the shift and scale that made it from that quantity."""
+        if self.rotation is None:
+            return [design_columns[j] for j in self.source], self.shift, self.scale
+        k = self.n_unrotated
+        components = [f"PC{i + 1}" for i in range(self.rotation.shape[1] - k)]
+        return (
+            [design_columns[j] for j in self.source[:k]] + components,
+            np.append(self.shift[:k], np.zeros(len(components))),
+            np.append(self.scale[:k], np.ones(len(components))),
+        )

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from survbag.censoring.doubly_robust import expected_targets
-from survbag.censoring.targets import Target
-from survbag.dsa.fitting import Byproducts
+from survbag.dsa.losses.doubly_robust import expected_targets
+from survbag.dsa.losses.targets import Target
+from survbag.dsa.procedure import Byproducts
 from survbag.inputs.sample import Sample
-from survbag.survival.cox import fit_cox
+from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
+from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.curves import Curve
-from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
 
 LOG_RISKS = np.linspace(4, -4, 81)
 # A polynomial overshoots where the mean target levels off, so the link goes straight there.

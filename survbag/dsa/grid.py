@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from survbag.dsa.search import Limits
+from survbag.dsa.search.walk import Limits
 
 
 class Search(NamedTuple):
@@ -33,7 +33,7 @@ class Grid:
     n_free : int
         The most terms in a model beyond the forced ones.
     forced : ndarray of shape (n_forced, width)
-        Terms, in positions of `forced_columns`.
+        Regressors, in positions of `forced_columns`.
     forced_columns, candidates : ndarray of int
         The design's columns in forced terms, and the others, in the user's order if any.
     screening : {"t", "pca", None}

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from survbag.dsa.columns import Columns
+from survbag.dsa.basis import Basis
 from survbag.dsa.polynomial import Polynomial, term_means
-from survbag.dsa.terms import NO_COLUMN
+from survbag.dsa.search.terms import NO_COLUMN
 from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.design import Design
 from survbag.inputs.messages import show
@@ -153,7 +153,7 @@ def _nodes(x: np.ndarray, n_levels: int, degree: int) -> tuple[np.ndarray, bool]
 
 
 def _settings(
-    design: Design, columns: Columns, feature: int, inputs: np.ndarray, nodes: np.ndarray
+    design: Design, columns: Basis, feature: int, inputs: np.ndarray, nodes: np.ndarray
 ) -> np.ndarray:
     """Give the feature's scaled inputs at each node, of shape (n_nodes, n_inputs)."""
     raw = nodes[:, None]

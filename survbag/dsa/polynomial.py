@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from survbag.compiled import inner_kernel, kernel
-from survbag.dsa.basis import add_scaled
-from survbag.dsa.columns import Columns
-from survbag.dsa.terms import NO_COLUMN, evaluate, term_name
+from survbag.dsa.basis import Basis
+from survbag.dsa.search.qr import add_scaled
+from survbag.dsa.search.terms import NO_COLUMN, evaluate, term_name
 
 BLOCK_ROWS = 256
 
@@ -23,14 +23,14 @@ class Polynomial:
 
     Attributes
     ----------
-    columns : Columns
+    columns : Basis
         How the design's dummy-coded matrix becomes the polynomial's variables.
     terms : ndarray of int of shape (n_terms, width)
         Each term's variables, one for each power, padded with -1. The first is the intercept.
     coef : ndarray of shape (n_outputs, n_terms)
     """
 
-    columns: Columns
+    columns: Basis
     terms: np.ndarray
     coef: np.ndarray
 

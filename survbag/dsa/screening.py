@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from survbag.dsa.columns import Columns
+from survbag.dsa.basis import Basis
 from survbag.dsa.grid import Grid
 from survbag.inputs.scaling import Scaling
 
@@ -16,12 +16,12 @@ def screen(
     weight: np.ndarray,
     y: np.ndarray,
     loss_weight: np.ndarray,
-) -> Columns:
+) -> Basis:
     """Learn the search's columns: the forced ones, then the others from best to worst.
 
     `weight` is 0 outside the training rows, and `loss_weight` includes any censoring weights.
     """
-    columns = Columns.of(scaling, grid.center, grid.extrapolate)
+    columns = Basis.of(scaling, grid.center, grid.extrapolate)
     ranked = grid.candidates
     if grid.screening == "pca":
         shift = columns.shift.copy()
@@ -48,7 +48,7 @@ def _explained(X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return np.divide(squares, spread * total, out=np.zeros(len(spread)), where=usable)
 
 
-def _components(grid: Grid, columns: Columns, matrix: np.ndarray, weight: np.ndarray) -> Columns:
+def _components(grid: Grid, columns: Basis, matrix: np.ndarray, weight: np.ndarray) -> Basis:
     """Rotate the standardised candidates to their principal components."""
     k, rows = len(grid.forced_columns), weight > 0
     columns = columns.take(np.append(grid.forced_columns, grid.candidates))

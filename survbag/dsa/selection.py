@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.bagging import Fold, Problem, SeededSplit, Task, learn_fold
+from survbag.dsa.fold import Fold, Problem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.polynomial import add_path_values
 from survbag.parallel import spread

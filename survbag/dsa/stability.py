@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from survbag.dsa.averaging import Bag
+from survbag.dsa.bagging import Bag
 from survbag.dsa.polynomial import Polynomial
-from survbag.dsa.terms import NO_COLUMN
+from survbag.dsa.search.terms import NO_COLUMN
 
 
 def selection_frequencies(

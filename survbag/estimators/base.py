@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from survbag.inputs.arguments import check_integer, read_seed, read_times, read_weights
 from survbag.inputs.design import row_index
-from survbag.inputs.sample import Sample, read_survival
+from survbag.inputs.labelled import read_survival
+from survbag.inputs.sample import Sample
+from survbag.metrics.pairs import harrell
 from survbag.parallel import one_blas_thread
 from survbag.reporting.importance_plot import plot_importance
 from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
 from survbag.storage import Saveable
-from survbag.survival.curves import median, restricted_mean, thin
-from survbag.survival.step_function import StepFunction
-from survbag.validation.concordance import harrell
+from survbag.survival.curves import StepFunction, median, restricted_mean, thin
 from survbag.validation.inspection import partial_dependence, permutation_importance
 
 if TYPE_CHECKING:

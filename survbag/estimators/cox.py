@@ -13,7 +13,7 @@ from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.reporting.summary import Summary, summarise
-from survbag.survival.cox import fit_cox, standard_errors
+from survbag.survival.cox.ridge import fit_cox, standard_errors
 
 MOST_DIMENSIONS = 5000
 

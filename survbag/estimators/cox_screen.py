@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from survbag.estimators.base import outcome_or_data
 from survbag.inputs.arguments import check_jobs
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import Scaling
-from survbag.survival.univariate_cox import fit_each_column
+from survbag.survival.cox.univariate import fit_each_column
 
 MOST_NAMED = 5
 

@@ -8,15 +8,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.censoring.losses import Loss
-from survbag.dsa.bagging import Problem
-from survbag.dsa.families import Family
-from survbag.dsa.fitting import Byproducts, DSAFit, fit_dsa
+from survbag.dsa.fold import Problem
+from survbag.dsa.losses.families import Family
+from survbag.dsa.losses.response import Loss
 from survbag.dsa.polynomial import Polynomial
+from survbag.dsa.procedure import Byproducts, DSAFit, fit_dsa
 from survbag.estimators.base import Estimator, outcome_or_data
 from survbag.estimators.dsa_settings import read_grid
 from survbag.inputs.arguments import check_choice, check_integer, check_jobs, read_seed
-from survbag.inputs.candidates import read_forced
+from survbag.inputs.dsa_arguments import read_forced
 from survbag.inputs.sample import Sample
 from survbag.reporting import dsa_plots
 from survbag.reporting.dsa_summary import describe_procedure, summarise_dsa

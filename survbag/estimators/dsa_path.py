@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.search import Limits, Path, search
-from survbag.dsa.terms import NO_COLUMN, pack, term_name
+from survbag.dsa.search.terms import NO_COLUMN, pack, term_name
+from survbag.dsa.search.walk import Limits, Path, search
 from survbag.estimators.dsa_settings import check_search_memory, read_limits
 from survbag.inputs.arguments import check_flag
-from survbag.inputs.candidates import read_forced
-from survbag.inputs.sample import read_regression
+from survbag.inputs.dsa_arguments import read_forced
+from survbag.inputs.labelled import read_regression
 from survbag.inputs.scaling import Scaling
 from survbag.parallel import spread
 

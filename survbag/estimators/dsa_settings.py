@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from survbag.dsa.grid import Grid, Search
-from survbag.dsa.terms import pack
+from survbag.dsa.search.terms import pack
 from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
-from survbag.inputs.candidates import MOST_POWER, read_forced, read_ranks
+from survbag.inputs.dsa_arguments import MOST_POWER, read_forced, read_ranks
 from survbag.inputs.sample import Sample
 from survbag.resampling.bootstraps import KINDS
 

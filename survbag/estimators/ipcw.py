@@ -8,9 +8,9 @@ import numpy as np
 from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.censoring.weights import read_horizon, weight_cap
-from survbag.inputs.outcome import read_outcome
+from survbag.inputs.followup import read_outcome
+from survbag.inputs.labelled import read_survival
 from survbag.inputs.r_objects import from_r
-from survbag.inputs.sample import read_survival
 from survbag.reporting.censoring_plot import plot_censoring
 
 if TYPE_CHECKING:

@@ -18,14 +18,15 @@ from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.inputs.arguments import check_jobs, read_seed
 from survbag.inputs.sample import Sample
+from survbag.inputs.splits import Split
 from survbag.inputs.table import Table
+from survbag.metrics.brier import brier_weights, outlives, step_shares
 from survbag.parallel import spread
 from survbag.reporting.summary import Summary, summarise
-from survbag.resampling.folds import Split, make_splits
+from survbag.resampling.folds import make_splits
 from survbag.survival.curves import thin
-from survbag.validation.adapter import check_estimator, fit_on, seeded, survival_of
 from survbag.validation.blending import blend_weights, error_products
-from survbag.validation.brier import brier_weights, outlives, step_shares
+from survbag.validation.fits import check_estimator, fit_on, seeded, survival_of
 
 GRID_SIZE = 50
 MOST_MODELS = 100

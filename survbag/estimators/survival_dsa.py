@@ -9,18 +9,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from survbag.censoring.diagnostics import diagnose
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
-from survbag.censoring.losses import CensoredLoss, CensoredResponse
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
-from survbag.censoring.targets import LABELS
 from survbag.censoring.weights import read_horizon
-from survbag.dsa.bagging import EMPTY
 from survbag.dsa.calibration import ScoreCurves
-from survbag.dsa.families import Family
+from survbag.dsa.fold import EMPTY
+from survbag.dsa.losses.censored import CensoredLoss, CensoredResponse
+from survbag.dsa.losses.families import Family
+from survbag.dsa.losses.targets import LABELS
 from survbag.estimators.base import SurvivalEstimator, outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
 from survbag.inputs.arguments import check_choice, check_flag
-from survbag.inputs.candidates import read_split_weights
-from survbag.inputs.sample import Sample, read_survival
+from survbag.inputs.dsa_arguments import read_split_weights
+from survbag.inputs.labelled import read_survival
+from survbag.inputs.sample import Sample
 from survbag.reporting.censoring_plot import plot_censoring
 
 if TYPE_CHECKING:

@@ -20,18 +20,18 @@ from survbag.inputs.arguments import (
     read_seed,
 )
 from survbag.inputs.sample import Sample
+from survbag.metrics.pairs import harrell
+from survbag.prior.priors import Prior
 from survbag.reporting.band_plot import plot_bands
 from survbag.reporting.summary import Summary, summarise
 from survbag.resampling.bootstraps import Bootstrap, make_bootstrap
-from survbag.resampling.priors import Prior
 from survbag.survival.curves import thin
 from survbag.survival.risk_sets import row_unit
 from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, gain_shares, grow_forest
 from survbag.trees.growing import LEAF
 from survbag.trees.out_of_bag import out_of_bag_curves, out_of_bag_risk
 from survbag.trees.prediction import predict_curves, predict_quantiles, predict_risk
-from survbag.validation.concordance import harrell
-from survbag.validation.tuning import brier_by_setting, reweigh
+from survbag.trees.tuning import brier_by_setting, reweigh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

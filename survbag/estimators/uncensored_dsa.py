@@ -9,13 +9,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.censoring.losses import CompleteLoss
-from survbag.dsa.families import Family
+from survbag.dsa.losses.families import Family
+from survbag.dsa.losses.response import CompleteLoss
 from survbag.estimators.base import outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
-from survbag.inputs.candidates import read_split_weights
+from survbag.inputs.dsa_arguments import read_split_weights
+from survbag.inputs.labelled import read_classification, read_new_response, read_regression
 from survbag.inputs.messages import show
-from survbag.inputs.sample import Sample, read_classification, read_new_response, read_regression
+from survbag.inputs.sample import Sample
 
 
 class UncensoredDSA(DSAEstimator):

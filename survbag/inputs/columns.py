@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survbag.inputs import text
+from survbag.inputs import hints, text
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import INTEGER_NA, from_r, is_r_missing, plain_nan
 
@@ -150,7 +150,7 @@ def as_numbers(column: Column, name: str) -> np.ndarray:
     """Return floats, with durations in days, or say why the column is not numbers."""
     if isinstance(column, Factor):
         if words := text.not_numbers(column.used_levels()):
-            raise ValueError(f"{name!r} must be numbers, but {text.describe(words)}.")
+            raise ValueError(f"{name!r} must be numbers, but {hints.describe(words)}.")
         return column.spread([text.number(level) for level in column.levels])
     if is_date(column):
         raise ValueError(
@@ -175,10 +175,10 @@ def as_covariate(column: Column, name: str) -> Column:
     if not column.declared:
         if text.are_measurements(levels, column.untidy):
             return as_numbers(column, name)
-        text.refuse_misread(levels, name)
-    text.refuse_identifier(levels, int((column.codes >= 0).sum()), column.declared, name)
+        hints.refuse_misread(levels, name)
+    hints.refuse_identifier(levels, int((column.codes >= 0).sum()), column.declared, name)
     if not column.declared:
-        text.warn_of_spellings(levels, name)
+        hints.warn_of_spellings(levels, name)
     return column
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from survbag.inputs.atoms import Atoms
+from survbag.inputs.formula.atoms import Atoms
 from survbag.inputs.table import Table, read_table
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Design:
 
     def encode_survival(self, X: Any, y: Any = None) -> "Sample":
         """Read new labelled rows; without `y`, by the fitted formula's left side."""
-        from survbag.inputs.sample import read_new_survival
+        from survbag.inputs.labelled import read_new_survival
 
         return read_new_survival(self, X, y)
 

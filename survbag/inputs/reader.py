@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.arguments import check_choice, read_weights
-from survbag.inputs.coding import learn_design
 from survbag.inputs.columns import check_same_rows, index_of, read_codes
 from survbag.inputs.design import Design
-from survbag.inputs.expressions import Evaluator
-from survbag.inputs.formula import Node, parse_formula
+from survbag.inputs.formula.coding import learn_design
+from survbag.inputs.formula.expressions import Evaluator
+from survbag.inputs.formula.grammar import Node, parse_formula
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.table import read_table

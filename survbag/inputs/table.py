@@ -1,6 +1,5 @@
 """Named columns, from a data frame of any make or from an array."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.columns import Column, read_column
+from survbag.inputs.hints import absent_column
 from survbag.inputs.messages import show
 from survbag.inputs.r_objects import from_r, plain_nan
 
@@ -77,7 +77,8 @@ class Table:
         """Find the positions of columns; a missing or duplicated name is an error."""
         position = self._position
         if absent := [name for name in names if name not in position]:
-            raise ValueError(f"The data have no column {show(absent)}. {self._hint(absent[0])}")
+            hint = absent_column(absent[0], self.frame())
+            raise ValueError(f"The data have no column {show(absent)}. {hint}")
         if len(position) < len(self.names):
             counts = Counter(self.names)
             if twice := [name for name in dict.fromkeys(names) if counts[name] > 1]:
@@ -130,31 +131,6 @@ class Table:
         cells = pd.Series(self.source.iloc[:, self._position[name]])  # type: ignore[union-attr]
         is_row_names = cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all()
         return cells.isna().all() or (is_row_names and cells.dropna().is_unique)
-
-    def _hint(self, name: str) -> str:
-        for separator in ";\t|,":
-            joined = (header for header in self.names if separator in header)
-            if any(name in header.replace('"', "").split(separator) for header in joined):
-                return f"It is part of another name: read the file with sep={separator!r}."
-        if self.names and self.names[0].startswith("sep="):
-            return f"The file starts with {self.names[0]!r}: read it with skiprows=1 and that sep."
-        if name == self.index.name:
-            return "It is the index: call reset_index()."
-        top = self.frame().iloc[:20, :200].to_numpy(dtype=object)
-        for row, cells in enumerate(top):
-            if any(isinstance(cell, str) and cell.strip() == name for cell in cells):
-                return (
-                    f"That name stands in row {row}, so the header was read as data: "
-                    "skip the title rows above it with skiprows or header."
-                )
-        folded = {header.casefold(): header for header in self.names[:2000]}
-        if close := difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.75):
-            return f"Did you mean {folded[close[0]]!r}?"
-        if longer := [v for v in self.names if re.split(r"[^\w.]", v)[0] == name]:
-            return f"Write a name such as `{longer[0]}` between backticks."
-        if len(self.names) == 1:
-            return f"They have only {show(self.names)}: check the sheet, separator and header."
-        return f"The columns are {show(self.names)}."
 
 
 def _floats(source: pd.DataFrame | np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from survbag.dsa.fitting import DSAFit
 from survbag.dsa.grid import Grid
+from survbag.dsa.procedure import DSAFit
 from survbag.reporting.summary import MOST_ROWS, Summary, summarise
 
 BOOTSTRAPS = {"efron": "Efron's", "rubin": "Rubin's Bayesian", "proper": "the proper Bayesian"}

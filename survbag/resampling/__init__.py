@@ -1,1 +1,1 @@
-"""Bootstraps, their priors, and cross-validation folds."""
+"""Bootstraps and cross-validation folds."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from survbag.inputs.arguments import check_choice, check_integer, check_number
 from survbag.inputs.sample import Sample
-from survbag.resampling.priors import FittedPrior, fit_prior, is_default, keeps_columns
+from survbag.prior.priors import FittedPrior, fit_prior, is_default, keeps_columns
 from survbag.survival.risk_sets import row_unit
 
 KINDS = ("efron", "rubin", "proper", None)

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.arguments import check_integer
-from survbag.inputs.splits import read_splits
-
-Split = tuple[np.ndarray, np.ndarray]
+from survbag.inputs.splits import Split, read_splits
 
 
 def make_splits(

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from survbag.dsa.basis import Basis
 from survbag.dsa.calibration import Link, ScoreCurves
-from survbag.dsa.columns import Columns
 from survbag.dsa.importance import Effect, Effects
 from survbag.dsa.polynomial import Polynomial
-from survbag.dsa.terms import NO_COLUMN
-from survbag.inputs.atoms import Atoms
+from survbag.dsa.search.terms import NO_COLUMN
 from survbag.inputs.design import Design
+from survbag.inputs.formula.atoms import Atoms
 from survbag.inputs.scaling import Scaling
-from survbag.resampling.risk_score import RiskScore
-from survbag.resampling.terms import Terms
-from survbag.survival.cox import CoxFit
+from survbag.prior.exact import ExactPrior
+from survbag.prior.regressors import Regressors
+from survbag.prior.risk_score import RiskScore
+from survbag.survival.cox.ridge import CoxFit
 from survbag.survival.curves import Curve
-from survbag.trees.exact_prior import ExactPrior
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF
 
@@ -43,9 +43,9 @@ def check_state(model: Any, parts: list[Any]) -> None:
             case RiskScore():
                 n_terms = part.terms.features().shape[1]
                 _arrays(part, "mean variance coef coef_variance", np.float64, n_terms)
-            case Terms():
+            case Regressors():
                 _check_terms(part, design)
-            case Columns():
+            case Basis():
                 _check_columns(part, n_columns)
             case Polynomial():
                 _check_polynomial(part, n_outputs)
@@ -114,7 +114,7 @@ def _check_forest(forest: Forest, n_levels: np.ndarray) -> None:
     )
 
 
-def _check_terms(terms: Terms, design: Design) -> None:
+def _check_terms(terms: Regressors, design: Design) -> None:
     _arrays(terms, "references incomplete curved", np.signedinteger, ANY)
     _arrays(terms, "pairs", np.signedinteger, 2, ANY)
     _require(
@@ -126,7 +126,7 @@ def _check_terms(terms: Terms, design: Design) -> None:
     )
 
 
-def _check_columns(columns: Columns, n_columns: int) -> None:
+def _check_columns(columns: Basis, n_columns: int) -> None:
     _arrays(columns, "source", np.signedinteger, ANY)
     _arrays(columns, "fill low high shift scale", np.float64, len(columns.source))
     if columns.rotation is not None:

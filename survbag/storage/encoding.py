@@ -187,7 +187,7 @@ class Decoder:
         return _setting(model)
 
     def _record(self, name: str, fields: dict[str, Any]) -> Any:
-        kind = known_class(name)
+        kind = known_class({"Columns": "Basis", "Terms": "Regressors"}.get(name, name))
         if set(fields) != {field.name for field in dataclasses.fields(kind)}:
             raise ValueError(f"its {name} has the wrong fields")
         record: Any = object.__new__(kind)

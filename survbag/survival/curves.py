@@ -1,6 +1,7 @@
 """The step-function rule: right-continuous, and flat after the last time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,3 +51,21 @@ def restricted_mean(times: np.ndarray, survival: np.ndarray, horizon: float) -> 
 def median(times: np.ndarray, survival: np.ndarray) -> np.ndarray:
     """Find the first time at which each curve is at or below one half; infinity if none is."""
     return np.append(times, np.inf)[(survival > 0.5 + 1e-12).sum(axis=1)]
+
+
+class StepFunction(Curve):
+    """A curve that can be called with a time or with several."""
+
+    def __call__(self, times: Any) -> np.ndarray:
+        """Read the curve at `times`."""
+        return self.at(times)
+
+    @property
+    def x(self) -> np.ndarray:
+        """Where the steps are."""
+        return self.times
+
+    @property
+    def y(self) -> np.ndarray:
+        """The value from each step onwards."""
+        return self.values

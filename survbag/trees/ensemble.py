@@ -7,11 +7,11 @@ import numpy as np
 
 from survbag.inputs.sample import Sample
 from survbag.parallel import spread
+from survbag.prior.exact import ExactPrior
+from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Batch, Bootstrap, Synthetic
-from survbag.resampling.priors import RegressionPrior
 from survbag.survival.curves import steps_taken
 from survbag.trees.binning import MISSING, bin_values, find_cuts
-from survbag.trees.exact_prior import ExactPrior
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF, Nodes, Rows, Rules, grow_trees, line_up
 from survbag.trees.splitting import make_scratch

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from survbag.compiled import kernel
+from survbag.prior.exact import ExactPrior
 from survbag.survival.curves import steps_taken
-from survbag.trees.exact_prior import ExactPrior
 from survbag.trees.growing import LEAF
 
 SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row

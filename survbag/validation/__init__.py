@@ -1,1 +1,1 @@
-"""Metrics, calibration and the comparison of whole procedures."""
+"""From fitted models to held-out predictions, and from those to a report."""

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.arguments import check_choice, check_integer, read_times
+from survbag.metrics.scorer import Scorer
 from survbag.reporting import validation_plots as plots
 from survbag.reporting.summary import Summary, summarise
-from survbag.validation.groups import calibration_table, group_curves, net_benefit
-from survbag.validation.held_out import Predictions
-from survbag.validation.scoreboard import METRICS
-from survbag.validation.scorer import Scorer
+from survbag.validation.predictions import Predictions
+from survbag.validation.report import METRICS
+from survbag.validation.risk_groups import calibration_table, group_curves, net_benefit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

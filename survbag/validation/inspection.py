@@ -10,7 +10,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
-from survbag.validation.concordance import harrell
+from survbag.metrics.pairs import harrell
 
 GRID_QUANTILES = np.linspace(0.05, 0.95, 25)
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import survbag as sb
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 from survbag.parallel import spread
 
 FORMULA = "Surv(time, status) ~ age + marker + centre"
@@ -75,7 +75,7 @@ def test_ctrl_c_gets_through_every_time(run_python):
         import os, signal, threading
         import numpy as np
         import survbag as sb
-        from survbag.inputs.sample import read_survival
+        from survbag.inputs.labelled import read_survival
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sample = read_survival("Surv(time, status) ~ W1 + W2 + W3", sb.datasets.load_dlbcl())

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import survbag as sb
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 
 FORMULA = "Surv(time, status) ~ age + marker + centre"
 NO_FLOOR = 1e-12

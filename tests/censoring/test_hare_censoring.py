@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 
 FORMULA = "Surv(time, status) ~ age + marker + centre"
 OPTIONS = {

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import survbag as sb
-from survbag.censoring.doubly_robust import DoublyRobust, expected_targets
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.targets import Target
 from survbag.censoring.weights import restrict
+from survbag.dsa.losses.doubly_robust import DoublyRobust, expected_targets
+from survbag.dsa.losses.targets import Target
 from survbag.survival.curves import Curve
 
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import softmax
 
 import survbag as sb
-from survbag.dsa.search import Limits, search
-from survbag.dsa.terms import pack
+from survbag.dsa.search.terms import pack
+from survbag.dsa.search.walk import Limits, search
 from tests.dsa import brute_force
 
 # Searches by the authors' R package, DSA 3.1.5. The last is on R's state.x77 data.

@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 import survbag as sb
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 
 FORMULA = "Surv(time, status) ~ ."
 

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from survbag.inputs.design import row_index
-from survbag.inputs.outcome import Surv
-from survbag.inputs.sample import read_covariates, read_survival
+from survbag.inputs.followup import Surv
+from survbag.inputs.labelled import read_covariates, read_survival
 
 ALL = "Surv(time, status) ~ ."
 NAN = np.nan

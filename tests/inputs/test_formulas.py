@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survbag.inputs.formula import parse_expression
-from survbag.inputs.outcome import Surv
-from survbag.inputs.sample import read_covariates, read_survival
+from survbag.inputs.followup import Surv
+from survbag.inputs.formula.grammar import parse_expression
+from survbag.inputs.labelled import read_covariates, read_survival
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
 DATA = pd.DataFrame(R["data"]).astype({"grade": pd.CategoricalDtype(R["grade_levels"])})

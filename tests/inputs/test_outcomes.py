@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survbag.inputs.outcome import Surv, read_outcome
-from survbag.inputs.sample import read_classification, read_regression, read_survival
+from survbag.inputs.followup import Surv, read_outcome
+from survbag.inputs.labelled import read_classification, read_regression, read_survival
 
 ALL = "Surv(time, status) ~ ."
 TIME, EVENT = [2.0, 4.0, 6.0], [True, False, True]

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from survbag.inputs.outcome import Surv, read_outcome
-from survbag.inputs.sample import read_classification, read_survival
+from survbag.inputs.followup import Surv, read_outcome
+from survbag.inputs.labelled import read_classification, read_survival
 
 pytestmark = pytest.mark.r
 

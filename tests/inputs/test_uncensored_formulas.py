@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import survbag as sb
-from survbag.inputs.candidates import read_forced
-from survbag.inputs.sample import read_regression
+from survbag.inputs.dsa_arguments import read_forced
+from survbag.inputs.labelled import read_regression
 
 
 @pytest.fixture(scope="module")

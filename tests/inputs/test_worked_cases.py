@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
-from survbag.validation import metrics
+from survbag import metrics
 
 
 def kaplan_meier(time, status, times, weight=None):

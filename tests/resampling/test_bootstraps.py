@@ -3,7 +3,7 @@ import pytest
 
 import survbag as sb
 from survbag.datasets import simulate_survival
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 from survbag.resampling.bootstraps import Batch, make_bootstrap
 
 FORMULA, N = "Surv(time, status) ~ .", 12

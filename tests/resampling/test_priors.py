@@ -9,10 +9,10 @@ from scipy import optimize, stats
 
 import survbag as sb
 from survbag.datasets import simulate_survival
-from survbag.inputs.sample import read_survival
-from survbag.resampling import priors
-from survbag.resampling.priors import fit_prior
-from survbag.survival.exponential import fit_exponential
+from survbag.inputs.labelled import read_survival
+from survbag.prior import priors
+from survbag.prior.exponential import fit_exponential
+from survbag.prior.priors import fit_prior
 from survbag.survival.risk_sets import RiskSets
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())

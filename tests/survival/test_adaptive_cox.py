@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from survbag.survival.adaptive_cox import VARIANCES, Belief, Block, fit_adaptive_cox, posterior_gain
-from survbag.survival.cox import fit_cox, standard_errors
-from survbag.survival.partial_likelihood import EfronSets
+from survbag.prior.adaptive_cox import VARIANCES, Belief, Block, fit_adaptive_cox, posterior_gain
+from survbag.survival.cox.partial_likelihood import EfronSets
+from survbag.survival.cox.ridge import fit_cox, standard_errors
 
 BELIEF = Belief(idle=0.3, median=0.5, sparse=0.4, n_active=2)
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from survbag.survival.cox import fit_cox
-from survbag.survival.partial_likelihood import EfronSets, PartialLikelihood
-from survbag.survival.univariate_cox import fit_each_column
+from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.univariate import fit_each_column
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import survbag as sb
 from survbag.datasets import simulate_survival
-from survbag.inputs.sample import read_survival
+from survbag.inputs.labelled import read_survival
 from survbag.resampling.bootstraps import make_bootstrap
 from survbag.trees import out_of_bag, prediction
 from survbag.trees.ensemble import ROWS_PER_BATCH, grow_forest

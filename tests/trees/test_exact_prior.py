@@ -6,8 +6,8 @@ import pytest
 
 import survbag as sb
 from survbag.datasets import simulate_survival
-from survbag.inputs.sample import read_survival
-from survbag.resampling.priors import fit_prior
+from survbag.inputs.labelled import read_survival
+from survbag.prior.priors import fit_prior
 
 FORMULA = "Surv(time, status) ~ ."
 Trees = sb.BaggedSurvivalTrees

@@ -11,8 +11,8 @@ from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalFore
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survbag as sb
-from survbag.inputs.sample import read_survival
-from survbag.validation.adapter import fit_on, risk_of, seeded, survival_of
+from survbag.inputs.labelled import read_survival
+from survbag.validation.fits import fit_on, risk_of, seeded, survival_of
 
 FORMULA = "Surv(time, status) ~ age + noise + stage"
 TIMES = np.array([0.5, 4, 10, 1e6])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import survbag as sb
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.validation.brier import brier_weights
+from survbag.metrics.brier import brier_weights
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
 TIMES = np.array(REFERENCE["times"])

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.validation.intervals import Intervals
-from survbag.validation.scorer import Scorer
+from survbag.metrics.intervals import Intervals
+from survbag.metrics.scorer import Scorer
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
 TIMES = np.array(REFERENCE["times"])

@@ -1,0 +1,1 @@
+"""What a search regresses on, and how its predictions are judged."""

@@ -1,0 +1,115 @@
+"""The whole procedure: cross-validate, choose, and bag on all rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.dsa.bagging import fill_bag
+from survbag.dsa.fold import Fold, Problem, SeededSplit, learn_fold
+from survbag.dsa.importance import Effects, measure_importance
+from survbag.dsa.polynomial import Polynomial
+from survbag.dsa.selection import (
+    best_model,
+    cross_validate,
+    model_weights,
+    risk_by_model,
+    risk_by_order,
+)
+from survbag.dsa.stability import selection_frequencies
+from survbag.parallel import spread
+
+
+@dataclass(frozen=True)
+class DSAFit:
+    """What a fitted estimator keeps.
+
+    Attributes
+    ----------
+    polynomial : Polynomial
+    best : dict
+        The settings of the lowest risk among the full searches.
+    by_size : dict of int to Polynomial
+        The best search's model of each size.
+    risk_by_order, risk_by_model, importance : DataFrame
+    effects : Effects
+    stability : dict of str to DataFrame
+    """
+
+    polynomial: Polynomial
+    best: dict[str, Any]
+    by_size: dict[int, Polynomial]
+    risk_by_order: pd.DataFrame
+    risk_by_model: pd.DataFrame
+    importance: pd.DataFrame
+    effects: Effects
+    stability: dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Byproducts:
+    """What an estimator may use while fitting, and must not keep.
+
+    Attributes
+    ----------
+    fold : Fold
+        The final fit's.
+    scores : ndarray of shape (n_rows,)
+        The final blend's standardised out-of-fold predictions, where `validated`.
+    validated : ndarray of bool of shape (n_rows,)
+    notes : Counter
+        The censoring model's, and those on rows with no observed time.
+    """
+
+    fold: Fold
+    scores: np.ndarray
+    validated: np.ndarray
+    notes: Counter[str]
+
+
+def fit_dsa(
+    problem: Problem,
+    pairs: list[tuple[np.ndarray, np.ndarray]],
+    n_repeats: int,
+    seed: np.random.SeedSequence,
+    n_jobs: int | None,
+) -> tuple[DSAFit, Byproducts]:
+    """Fit by cross-validating over `pairs` of training and validation rows."""
+    grid, everything = problem.grid, np.arange(len(problem.sample))
+    final_seed, *seeds = seed.spawn(1 + len(pairs))
+    splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
+    validation = cross_validate(problem, splits, n_jobs)
+    risk = validation.risk()
+    weights, best = model_weights(problem, risk), best_model(grid, risk)
+    by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
+
+    final = SeededSplit(-1, everything, everything[:0], final_seed)
+    (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
+    needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
+    bag = fill_bag(fold, sorted(needed), n_jobs)
+
+    average = bag.average(weights)
+    polynomial = average.pruned()
+    by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
+    importance, effects = measure_importance(polynomial, by_resample, problem.sample)
+    by_size = {}
+    for free, size in enumerate(grid.sizes.tolist()):
+        alone = np.zeros_like(weights)
+        alone[best[0], free] = 1
+        by_size[size] = bag.average(alone).pruned()
+    leader = grid.searches[best[0]]
+    settings = {name: getattr(leader, name) for name in ("bootstrap", "n_screened", "order")}
+    fit = DSAFit(
+        polynomial,
+        settings | {"size": int(grid.sizes[best[1]])},
+        by_size,
+        risk_by_order(grid, risk),
+        risk_by_model(grid, risk, weights),
+        importance,
+        effects,
+        selection_frequencies(bag, best, by_repeat),
+    )
+    scores = np.tensordot(weights, validation.scores)
+    return fit, Byproducts(fold, scores, validation.validated, validation.notes + bag.notes)

@@ -1,0 +1,181 @@
+"""Reading the user's labelled rows into a Sample."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from survbag.inputs.columns import Factor
+from survbag.inputs.design import Design
+from survbag.inputs.followup import STATUS_NAMES, evaluate_followup, read_followup
+from survbag.inputs.formula.coding import learn_design
+from survbag.inputs.formula.expressions import Evaluator
+from survbag.inputs.formula.grammar import Node, parse_expression, parse_formula
+from survbag.inputs.messages import show
+from survbag.inputs.r_objects import from_r
+from survbag.inputs.reader import Reader
+from survbag.inputs.sample import Sample
+from survbag.inputs.table import Table, read_table
+from survbag.inputs.uncensored import UncensoredOutcome
+
+
+def read_survival(
+    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+) -> Sample:
+    """Read covariates and a right-censored outcome.
+
+    Parameters
+    ----------
+    X : formula, data frame, array or Sample
+    y : the data after a formula, or else the outcome
+    sample_weight, groups : array-like of shape (n_rows,) or column name, optional
+    na_action : {"fail", "omit"}
+        What to do with rows whose outcome is missing.
+    """
+    if isinstance(X, Sample):
+        return _amend(X, sample_weight, groups)
+    reader = Reader(X, y, na_action)
+    if reader.left is None:
+        followup = read_followup(y)
+    else:
+        followup = evaluate_followup(reader.left, reader.evaluator)
+    reader.keep_complete(followup.missing())
+    outcome = followup.complete(reader.kept.index, reader.rows)
+    sample = _sample(reader, outcome, sample_weight, groups)
+    if reader.left is None:
+        status = outcome["event"].astype(float)
+        times = _copies(sample, followup.time[reader.rows])
+        statuses = _copies(sample, status) + _copies(sample, status + 1) if status.std() else []
+        _refuse_leak(times + statuses, (*followup.names, *STATUS_NAMES), bool(times and statuses))
+    if not sample.weight[outcome["event"]].any():
+        raise ValueError(
+            f"There are no events: by {followup.names[1]!r}, every row of positive weight is "
+            "censored. Check how the status is coded."
+        )
+    design = replace(sample.design, event_code=followup.event_code)
+    return replace(sample, design=design, time_unit=followup.time_unit)
+
+
+def read_regression(
+    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+) -> Sample:
+    """Read covariates and a numeric outcome, as `read_survival` does."""
+    if isinstance(X, Sample):
+        return _amend(X, sample_weight, groups)
+    reader = Reader(X, y, na_action)
+    response = UncensoredOutcome(y, reader.left, reader.evaluator)
+    if len(response.columns) > 1:
+        raise ValueError(f"The outcome must be one column; got {show(response.names)}.")
+    reader.keep_complete(response.missing())
+    sample = _sample(
+        reader, response.numbers(reader.rows, reader.kept.index), sample_weight, groups
+    )
+    _refuse_leak(_copies(sample, sample.y[:, 0]), response.names)
+    return sample
+
+
+def read_classification(
+    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+) -> Sample:
+    """Read covariates and classes, or successes and failures, as `read_survival` does.
+
+    The Sample's `y` holds each row's share of each class, and its weight counts the trials.
+    """
+    if isinstance(X, Sample):
+        return _amend(X, sample_weight, groups)
+    reader = Reader(X, y, na_action)
+    response = UncensoredOutcome(y, reader.left, reader.evaluator)
+    reader.keep_complete(response.missing())
+    classes, counts = response.classes(reader.rows, reader.kept.index)
+    trials = counts.sum(axis=1, keepdims=True)
+    shares = np.divide(counts, trials, out=np.full_like(counts, 0.5), where=trials > 0)
+    sample = _sample(reader, shares, sample_weight, groups)
+    if not isinstance(column := response.columns[0], Factor):
+        _refuse_leak(_copies(sample, column[reader.rows]), response.names)
+    if np.count_nonzero(sample.weight @ counts) < 2:
+        raise ValueError(f"The outcome {show(response.names)} has only one class; 2 are needed.")
+    return replace(sample, weight=sample.weight * trials[:, 0], classes=classes)
+
+
+def read_covariates(formula: Any, data: Any) -> tuple[Design, np.ndarray]:
+    """Code a one-sided formula, which may use strata(). For a Sample, `.` is its covariates."""
+    formula = from_r(formula)
+    if not isinstance(formula, str):
+        raise TypeError(f"Expected a formula such as '~ age + sex'; got {show([formula])}.")
+    left, right = parse_formula(formula)
+    if left is not None:
+        raise ValueError(f"This formula must have no left side: remove {left.label}.")
+    if isinstance(data, Sample):
+        return learn_design(Table(data.data), right, data.design.inputs, strata=True)
+    table = read_table(data, "data")
+    return learn_design(table, right, table.candidates([]), strata=True)
+
+
+def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
+    """Read labelled rows with a fitted design."""
+    if isinstance(X, Sample):
+        return replace(X, design=design, values=design.encode(X))
+    reader = Reader(X, y)
+    table, left = reader.table, _new_left(design, reader, y)
+    if left is None:
+        followup = read_followup(y)
+    else:
+        code = design.event_code if left.text == design.response else None
+        levels = dict(design.atoms.numbered)
+        followup = evaluate_followup(left, Evaluator(table, levels, learning=code is None), code)
+    reader.check_length("y", len(followup.time))
+    outcome, table = followup.complete(table.index), design.align(table)
+    values, weight = design.encode(table), reader.weights(None)
+    return Sample(
+        design, values, outcome, weight, None, table, reader.rows, time_unit=followup.time_unit
+    )
+
+
+def read_new_response(
+    design: Design, X: Any, y: Any, na_action: str
+) -> tuple[Reader, UncensoredOutcome]:
+    """Read new rows' uncensored outcome; without `y`, by the fitted formula's left side."""
+    reader = Reader(X, y, na_action)
+    left = _new_left(design, reader, y)
+    is_fitted = left is not None and left.text == design.response
+    evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=not is_fitted)
+    response = UncensoredOutcome(y, left, evaluator)
+    reader.keep_complete(response.missing())
+    return reader, response
+
+
+def _new_left(design: Design, reader: Reader, y: Any) -> Node | None:
+    if reader.left is None and y is None and design.response is not None:
+        return parse_expression(design.response)
+    return reader.left
+
+
+def _sample(reader: Reader, outcome: np.ndarray, sample_weight: Any, groups: Any) -> Sample:
+    weight, subjects = reader.weights(sample_weight), reader.groups(groups)
+    design, values = reader.covariates(sample_weight, groups)
+    n_dropped = len(reader.table) - len(reader.rows)
+    return Sample(design, values, outcome, weight, subjects, reader.table, reader.rows, n_dropped)
+
+
+def _amend(sample: Sample, sample_weight: Any, groups: Any) -> Sample:
+    """Apply any further weights and subjects to a Sample."""
+    if sample_weight is None and groups is None:
+        return sample
+    reader = Reader(sample.data, None)
+    subjects = sample.groups if groups is None else reader.groups(groups)
+    return replace(sample, weight=sample.weight * reader.weights(sample_weight), groups=subjects)
+
+
+def _copies(sample: Sample, column: np.ndarray) -> list[str]:
+    """Name the features that equal `column`."""
+    alike = np.flatnonzero(sample.values[0] == column[0])
+    return [sample.design.features[i] for i in alike if (sample.values[:, i] == column).all()]
+
+
+def _refuse_leak(copies: list[str], names: Sequence[str], certain: bool = False) -> None:
+    """Refuse copies of the outcome in X. In a tiny sample one may be chance, so names count."""
+    if certain or not set(copies).isdisjoint(names):
+        raise ValueError(
+            f"X holds the outcome itself, in {show(copies)}. Drop it from X, or fit by formula."
+        )

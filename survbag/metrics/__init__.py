@@ -1,0 +1,205 @@
+"""Scores of survival predictions. Ties follow R: deaths come before censorings.
+
+The metrics that make up for censoring share these keywords:
+
+train : outcome, or pair of covariates and outcome, optional
+    The rows from which the censoring distribution G is learnt; by default those scored.
+censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
+covariates : DataFrame or array, optional
+    The scored rows' covariates, for a censoring model that uses them.
+sample_weight : array of shape (n_rows,), optional
+    Case weights of the scored rows. Whole numbers act as repeated rows.
+
+A score that the rows do not define, such as a concordance without a comparable pair, is NaN.
+Data with no events at all are an error.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from survbag.inputs.arguments import check_number, read_times, read_weights
+from survbag.inputs.followup import read_outcome
+from survbag.metrics.arguments import (
+    check_labels,
+    read_risk,
+    read_scorer,
+    read_survival_table,
+)
+from survbag.metrics.pairs import harrell
+
+__all__ = [
+    "brier_score",
+    "calibration_slope",
+    "concordance",
+    "integrated_brier_score",
+    "observed_expected",
+    "time_dependent_auc",
+    "uno_concordance",
+]
+
+
+def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
+    """Compute Harrell's concordance, as R's ``survival::concordance`` does.
+
+    Parameters
+    ----------
+    y : outcome
+        From `Surv`, or in any other form that estimators accept.
+    risk : array of shape (n_rows,)
+        Higher means earlier. Equal risks count one half.
+    sample_weight : array of shape (n_rows,), optional
+    """
+    time, event = read_outcome(y)
+    weight = read_weights("sample_weight", sample_weight, len(time))
+    if not weight[event].any():
+        raise ValueError("There are no events in y. Check how the status is coded.")
+    check_labels(y, "risk", risk)
+    return harrell(time, event, read_risk(risk, len(time))[:, 0], weight)
+
+
+def uno_concordance(
+    y: Any,
+    risk: Any,
+    horizon: float | None = None,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """Compute Uno's concordance, as R's ``concordance(timewt = "n/G2", ymax = horizon)`` does.
+
+    Parameters
+    ----------
+    y : outcome
+    risk : array of shape (n_rows,)
+        Higher means earlier.
+    horizon : float, optional
+        Only deaths up to and including this time make pairs. Without one, a few late deaths
+        can carry much of the weight.
+    train, censoring, covariates, sample_weight
+        See `survbag.metrics`.
+    """
+    scorer = read_scorer(y, None, train, censoring, covariates, sample_weight)
+    last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
+    check_labels(y, "risk", risk)
+    return scorer.uno(read_risk(risk, len(scorer.time))[:, 0], last).value
+
+
+def time_dependent_auc(
+    y: Any,
+    risk: Any,
+    times: Any,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> np.ndarray:
+    """Compute the cumulative/dynamic AUC at each time, as ``riskRegression::Score`` does.
+
+    Parameters
+    ----------
+    y : outcome
+    risk : array of shape (n_rows,) or (n_rows, n_times)
+        Higher means earlier; for curves, pass ``1 - survival``.
+    times : array of shape (n_times,)
+    train, censoring, covariates, sample_weight
+        See `survbag.metrics`.
+    """
+    times = read_times(times)
+    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "risk", risk, times)
+    table = read_risk(risk, len(scorer.time), len(times))
+    return np.array([score.value for score in map(scorer.auc, table.T, times)])
+
+
+def brier_score(
+    y: Any,
+    survival: Any,
+    times: Any,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> np.ndarray:
+    """Compute the Brier score at each time, as R's pec and riskRegression do.
+
+    Parameters
+    ----------
+    y : outcome
+    survival : array of shape (n_rows, n_times)
+        The predicted probability of outliving each time.
+    times : array of shape (n_times,)
+    train, censoring, covariates, sample_weight
+        See `survbag.metrics`.
+    """
+    times = read_times(times)
+    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
+    table = read_survival_table(survival, len(scorer.time), len(times))
+    return np.array([score.value for score in map(scorer.brier, table.T, times)])
+
+
+def integrated_brier_score(
+    y: Any,
+    survival: Any,
+    times: Any,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """Average the Brier score from the first of `times` to the last, as ``pec::crps`` does.
+
+    Each score holds until the next time. The parameters are those of `brier_score`.
+    """
+    times = read_times(times)
+    if times.min() == times.max():
+        raise ValueError("times must hold at least 2 different times to integrate between.")
+    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
+    table = read_survival_table(survival, len(scorer.time), len(times))
+    order = np.argsort(times)
+    return scorer.integrated_brier(table.T[order], times[order])[0].value
+
+
+def observed_expected(
+    y: Any,
+    survival: Any,
+    times: Any,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
+) -> np.ndarray:
+    """Divide the observed risk of death by each time by the mean predicted risk.
+
+    Above 1, the model predicts too few deaths. By default the observed risk is the
+    Kaplan-Meier estimate. The parameters are those of `brier_score`.
+    """
+    times = read_times(times)
+    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    check_labels(y, "survival", survival, times)
+    table = read_survival_table(survival, len(scorer.time), len(times))
+    return np.array([score.value for score in map(scorer.observed_expected, table.T, times)])
+
+
+def calibration_slope(
+    y: Any, survival: Any, times: Any, *, sample_weight: Any = None
+) -> np.ndarray:
+    """Fit a Cox model of the deaths up to each time on ``log(-log(survival))``.
+
+    Below 1, predictions are too extreme; above 1, too timid. Ties follow Breslow's rule, and
+    predicted risks are held between 0.0001 and 0.9999. The parameters are those of
+    `brier_score`.
+    """
+    times = read_times(times)
+    scorer = read_scorer(y, times, None, "km", None, sample_weight)
+    check_labels(y, "survival", survival, times)
+    table = read_survival_table(survival, len(scorer.time), len(times))
+    return np.array([score.value for score in map(scorer.slope, table.T, times)])

@@ -1,0 +1,106 @@
+"""Checks on predictions, and the way from a metric's arguments to a scorer."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.censoring.kaplan_meier import KaplanMeierCensoring
+from survbag.censoring.models import censoring_model, warn_once
+from survbag.inputs.arguments import read_weights
+from survbag.inputs.columns import check_same_rows
+from survbag.inputs.followup import Surv, read_outcome
+from survbag.inputs.labelled import read_survival
+from survbag.inputs.messages import show
+from survbag.inputs.r_objects import from_r
+from survbag.inputs.table import read_table
+from survbag.metrics.scorer import Scorer, check_followed
+
+ROUNDING = 1e-9
+
+
+def check_labels(y: Any, name: str, predictions: Any, times: np.ndarray | None = None) -> None:
+    """Refuse predictions whose own labels say that they are for other rows or times."""
+    check_same_rows(y, predictions, ("y", name))
+    if times is None or not isinstance(predictions, pd.DataFrame):
+        return
+    labels = predictions.columns
+    if labels.dtype.kind == "f" and len(labels) == len(times) and not np.allclose(labels, times):
+        raise ValueError(
+            f"The columns of {name} are for the times {show(labels)}, but times is "
+            f"{show(times)}. Give the times at which you predicted, in the same order."
+        )
+
+
+def read_risk(risk: Any, n_rows: int, n_times: int = 1) -> np.ndarray:
+    """Check risk scores, and give them a column for each time."""
+    table = _read_table("risk", risk, [(n_rows,), (n_rows, 1), (n_rows, n_times)])
+    return np.broadcast_to(table, (n_rows, n_times))
+
+
+def read_survival_table(survival: Any, n_rows: int, n_times: int) -> np.ndarray:
+    """Check predicted probabilities: a row for each outcome and a column for each time."""
+    shapes = [(n_rows,), (n_rows, 1)] if n_times == 1 else [(n_rows, n_times)]
+    table = _read_table("survival", survival, shapes)
+    if table.min() < -ROUNDING or table.max() > 1 + ROUNDING:
+        raise ValueError(
+            f"survival must hold probabilities, but runs from {table.min():g} to "
+            f"{table.max():g}. Pass the result of predict_survival, not risk scores."
+        )
+    return table
+
+
+def read_scorer(
+    y: Any, times: np.ndarray | None, train: Any, censoring: Any, covariates: Any, weights: Any
+) -> Scorer:
+    """Learn G, from the `train` rows if there are any, and pair it with the scored rows."""
+    model = censoring_model(censoring)
+    time, event = read_outcome(y)
+    n_rows = len(time)
+    weight = learning_weight = read_weights("sample_weight", weights, n_rows)
+    tables = [_read_covariates(model, "covariates", covariates, n_rows)]
+    if train is not None:
+        train_covariates, train_y = train if isinstance(train, tuple) else (None, train)
+        train_time, train_event = read_outcome(train_y)
+        tables.append(_read_covariates(model, "train", train_covariates, len(train_time)))
+        time, event = np.append(time, train_time), np.append(event, train_event)
+        learning_weight = np.append(np.zeros(n_rows), np.ones(len(train_time)))
+        if set(tables[0].columns) != set(tables[1].columns):
+            raise ValueError("covariates and train's covariates must have the same columns.")
+    sample = read_survival(pd.concat(tables, ignore_index=True), Surv(time, event))
+    if times is not None:
+        learnt = learning_weight > 0
+        check_followed(times, sample.time[learnt], sample.event[learnt], "times")
+    G = model.bind(sample).fit(learning_weight)
+    warn_once(G.notes)
+    rows = np.arange(n_rows)
+    return Scorer(sample.time[rows], sample.event[rows], weight, np.zeros_like(rows), rows, G)
+
+
+def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.DataFrame:
+    if isinstance(model, KaplanMeierCensoring):
+        return pd.DataFrame({"constant": np.zeros(n_rows)})
+    if covariates is None:
+        raise ValueError(
+            "This censoring model needs covariates: pass covariates=X, and, to learn it from "
+            "other rows, train=(X_train, y_train)."
+        )
+    frame = read_table(covariates, name).frame()
+    if len(frame) != n_rows:
+        raise ValueError(f"{name} has {len(frame)} rows, but its outcome has {n_rows}.")
+    return frame
+
+
+def _read_table(name: str, values: Any, shapes: list[Any]) -> np.ndarray:
+    try:
+        table = np.asarray(from_r(values), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be an array of numbers: {error}") from None
+    if table.shape not in shapes:
+        raise ValueError(
+            f"{name} has shape {table.shape}, but needs one row for each outcome and one "
+            f"column for each time: {shapes[-1]}."
+        )
+    if np.isnan(table).any():
+        raise ValueError(f"{name} has {np.isnan(table).sum()} missing values; it must have none.")
+    return table.reshape(len(table), -1)

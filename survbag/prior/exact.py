@@ -1,0 +1,87 @@
+"""A prior's share of the posterior, computed exactly in place of drawing rows from it.
+
+The proper bootstrap resamples the mixture ``w * prior + (1 - w) * data``. If the prior's
+covariates are the observed ones, every patient's curve is that same mixture. The prior's part is
+then known, and trees grown on synthetic rows could only blur it.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from survbag.inputs.sample import Sample
+from survbag.prior.priors import RegressionPrior
+from survbag.prior.risk_score import RiskScore
+from survbag.survival.cox.partial_likelihood import proportional_curves, relative_risk
+from survbag.survival.curves import Curve, steps_taken
+
+EVENT_SHARES = (np.arange(16) + 0.5) / 16
+
+
+@dataclass(frozen=True)
+class ExactPrior:
+    """A proportional hazards model to mix with the trees.
+
+    Attributes
+    ----------
+    score : RiskScore
+    baseline : Curve
+        The cumulative hazard where the score is 0.
+    event_hazards : ndarray
+        The baseline at evenly spaced quantiles of the observed event times.
+    n_events : float
+        In the training rows.
+    weight : float
+        The prior's share of each prediction.
+    """
+
+    score: RiskScore
+    baseline: Curve
+    event_hazards: np.ndarray
+    n_events: float
+    weight: float
+
+    @classmethod
+    def of(cls, prior: RegressionPrior, weight: float, sample: Sample, times: np.ndarray) -> Self:
+        """Read the prior's baseline at the forest's `times`."""
+        baseline = Curve(times, np.interp(times, prior.knot_times, prior.knot_hazards), 0.0)
+        steps = steps_taken(times, sample.time)
+        counts = np.bincount(steps, sample.weight * sample.event, len(times) + 1)[1:].cumsum()
+        event_hazards = baseline.values[np.searchsorted(counts, counts[-1] * EVENT_SHARES)]
+        return cls(prior.score, baseline, event_hazards, float(counts[-1]), weight)
+
+    def survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Give the prior's own curves, in shape (n_rows, n_times)."""
+        return proportional_curves(self.baseline, self.score(values), times)
+
+    def mix_curves(self, trees: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Mix the prior's curves into the trees', of shape (..., n_rows, n_times)."""
+        return self._mix(trees, self.survival(values, times))
+
+    def mix_draws(self, trees: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Mix each tree's curves, of shape (n_trees, n_rows, n_times), and add the prior's error.
+
+        That is normal in the log cumulative hazard; the trees take evenly spaced quantiles of it.
+        """
+        # At a typical time, the baseline rests on half the events.
+        variance = self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events / 2)
+        errors = np.multiply.outer(ndtri((np.arange(len(trees)) + 0.5) / len(trees)), variance**0.5)
+        return self.mix_curves(trees, values, times) ** relative_risk(errors)
+
+    def mix_risk(self, trees: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Mix the prior's chance of an event by a random event time into the trees'."""
+        hazards = np.multiply.outer(relative_risk(self.score(values)), self.event_hazards)
+        return self._mix(trees, -np.expm1(-hazards).mean(axis=1))
+
+    def mix_gains(self, trees: np.ndarray) -> np.ndarray:
+        """Mix the score's chi-squared by feature, events times variance, into each tree's."""
+        return self._mix(trees, self.n_events * self.score.by_feature())
+
+    def _mix(self, trees: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Overwrite both, since fresh memory for long curves costs more than their arithmetic."""
+        trees *= 1 - self.weight
+        own *= self.weight
+        trees += own
+        return trees

@@ -1,0 +1,80 @@
+"""Tables behind the plots: outcomes by group of predicted risk, and net benefit."""
+
+import numpy as np
+import pandas as pd
+
+from survbag.censoring.kaplan_meier import BoundKaplanMeier
+from survbag.metrics.estimate import Estimate
+from survbag.metrics.intervals import Intervals
+from survbag.metrics.scorer import Scorer
+from survbag.survival.risk_sets import RiskSets
+
+
+def risk_groups(scorer: Scorer, risk: np.ndarray, n_groups: int) -> np.ndarray:
+    """Put each scored row in one of about equal groups, numbered from the lowest risk.
+
+    Rows are ranked within their fold, and over repeats by their mean rank. Tied rows stay
+    together, so ties and very small folds give fewer groups.
+    """
+    rank = pd.Series(_percentiles(risk, scorer.fold)).groupby(scorer.rows).transform("mean")
+    # Rounding keeps equal mean ranks equal.
+    overall = _percentiles(rank.to_numpy().round(12), np.zeros_like(scorer.fold))
+    return np.unique_inverse((overall * n_groups).astype(int)).inverse_indices
+
+
+def calibration_table(
+    scorer: Scorer, subject: np.ndarray, survival: np.ndarray, at: float, n_groups: int
+) -> pd.DataFrame:
+    """Set each group's mean predicted risk beside its Kaplan-Meier risk of death by `at`."""
+    group = risk_groups(scorer, -survival, n_groups)
+    table = []
+    for members in (np.flatnonzero(group == index) for index in range(group.max() + 1)):
+        time, event, weight = scorer.time[members], scorer.event[members], scorer.weight[members]
+        fold, rows = scorer.fold[members], scorer.rows[members]
+        own = Scorer(time, event, weight, fold, rows, BoundKaplanMeier.of(time, event).fit(weight))
+        observed = own.total(at, if_dead=1.0, if_alive=0.0) / Estimate.total(weight)
+        # At a risk of 0 or 1 the variance estimate is 0, and says nothing.
+        varying = observed if 0 < round(observed.value, 9) < 1 else observed.undefined()
+        limits = Intervals.of(subject[members], fold, 0.0).describe(varying, "share")
+        table.append(
+            {
+                "rows": len(np.unique(rows)),
+                "predicted": 1 - np.average(survival[members], weights=weight),
+                "observed": observed.value,
+                "lower": limits["lower"],
+                "upper": limits["upper"],
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def group_curves(scorer: Scorer, risk: np.ndarray, n_groups: int) -> pd.DataFrame:
+    """List each risk group's Kaplan-Meier curve and rows at risk, counting each row once."""
+    once = np.unique(scorer.rows, return_index=True)[1]
+    group = risk_groups(scorer, risk, n_groups)[once]
+    curves = []
+    for index in range(group.max() + 1):
+        members = once[group == index]
+        sets = RiskSets.of(scorer.time[members], scorer.event[members])
+        curve = {
+            "group": index + 1,
+            "time": sets.times,
+            "survival": sets.kaplan_meier(scorer.weight[members]).values,
+            "at_risk": sets.at_risk(np.ones(len(members))).astype(int),
+        }
+        curves.append(pd.DataFrame(curve))
+    return pd.concat(curves, ignore_index=True)
+
+
+def net_benefit(scorer: Scorer, risk: np.ndarray, at: float, thresholds: np.ndarray) -> np.ndarray:
+    """Weigh true against false positives when treating where `risk` reaches each threshold."""
+    reached = np.searchsorted(thresholds, risk, side="right")
+    true, false = (
+        np.bincount(reached, weight, len(thresholds) + 1)[::-1].cumsum()[::-1][1:]
+        for weight in (scorer.dead(at), scorer.alive(at))
+    )
+    return (true - false * thresholds / (1 - thresholds)) / scorer.weight.sum()
+
+
+def _percentiles(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    return (pd.Series(values).groupby(fold).rank().to_numpy() - 0.5) / np.bincount(fold)[fold]
