@@ -42,6 +42,7 @@ nav:
       - dsa.md
       - dsa_method.md
       - trees.md
+      - trees_method.md
       - baselines.md
       - censoring.md
       - validation.md

@@ -8,8 +8,9 @@ from benchmarks.pages import write_page
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import Scaling
 from survbag.resampling.folds import make_splits
-from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
 
 CLINICAL = [
     *["pharmacoSmoking", "stagec", "burn", "wpbc", "hepatoCellular", "Pbc3"],
@@ -38,20 +39,20 @@ Clinical: {clinical}. Wide (gene expression): {wide}.
 
 
 def log_likelihood(sample, log_risk):
-    sets = EfronSets.of(sample.time, sample.event, sample.weight)
+    sets = make_sweep(sample.outcome, sample.weights)
     return PartialLikelihood(sets, log_risk[sets.order, None], np.ones(1)).value
 
 
 def cross_validated_penalty(sample, rng):
     matrix = sample.design.expand(sample.values)
     penalties, scores = PENALTIES * matrix.shape[1], np.zeros(len(PENALTIES))
-    for rows, _ in make_splits(5, sample.event, None, rng):
+    for rows, _ in make_splits(5, sample.outcome.event, None, rng):
         train = sample.take(rows)
         X = Scaling.learn(matrix[rows], train.weight).for_ridge().standardise(matrix)
         if X.shape[1] > len(X):
             X = np.linalg.qr(X.T, mode="r").T
         for k, penalty in enumerate(penalties):
-            risk = X @ fit_cox(X[rows], train.time, train.event, train.weight, penalty).coef
+            risk = X @ fit_cox(X[rows], make_sweep(train.outcome, train.weights), penalty).coef
             scores[k] += log_likelihood(sample, risk) - log_likelihood(train, risk[rows])
     return penalties[scores.argmax()]
 

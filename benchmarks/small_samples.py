@@ -15,7 +15,7 @@ from benchmarks import signals
 from benchmarks.accuracy import SETS
 from benchmarks.pages import markdown, write_page
 from survbag.inputs.labelled import read_survival
-from survbag.validation.fits import fit_on, survival_of
+from survbag.validation.fits import fit_on, predictor_of
 
 FORMULA = "Surv(time, status) ~ ."
 SIZES = (30, 50, 100)
@@ -97,15 +97,18 @@ def distances(data, n_rows, true_curves):
     """Fit to the first rows, and compare with the true curves of the rest."""
     sample = read_survival(FORMULA, data)
     train, test = sample.take(np.arange(n_rows)), sample.take(np.arange(n_rows, len(sample)))
-    times = np.linspace(0, np.quantile(sample.time, 0.9), 51)[1:]
+    times = np.linspace(0, np.quantile(sample.outcome.time, 0.9), 51)[1:]
     true = true_curves(times)[n_rows:]
     fits = {name: fit_on(model, train) for name, model in MODELS.items()}
-    band = fits["Trees"].predict_survival_band(test, times)
+    band = fits["Trees"].predict_survival_band(test.data, times)
     return {
         "Rows": n_rows,
         "Coverage": ((band["lower"] <= true.ravel()) & (true.ravel() <= band["upper"])).mean(),
         "Width": (band["upper"] - band["lower"]).mean(),
-    } | {n: 1000 * np.mean((survival_of(fit, test, times) - true) ** 2) for n, fit in fits.items()}
+    } | {
+        n: 1000 * np.mean((predictor_of(fit).survival(test.values, times) - true) ** 2)
+        for n, fit in fits.items()
+    }
 
 
 def simulated(n_rows, signal, strength, seed):
@@ -142,13 +145,16 @@ def mean_and_ratio(runs):
 
 def subsample(sample, n_rows, rng):
     order = rng.permutation(len(sample))
-    while sample.event[order[:n_rows]].sum() < 3:
+    while sample.outcome.event[order[:n_rows]].sum() < 3:
         order = rng.permutation(len(sample))
     train, test = sample.take(order[:n_rows]), sample.take(order[n_rows:][:300])
-    times = np.linspace(0, np.quantile(sample.time, 0.8), 31)
+    times = np.linspace(0, np.quantile(sample.outcome.time, 0.8), 31)
     return {
         name: sb.metrics.integrated_brier_score(
-            test.y, survival_of(fit_on(model, train), test, times), times, train=sample.y
+            test.outcome.as_surv(),
+            predictor_of(fit_on(model, train)).survival(test.values, times),
+            times,
+            train=sample.outcome.as_surv(),
         )
         for name, model in MODELS.items()
     }

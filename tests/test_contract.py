@@ -227,3 +227,29 @@ def test_scikit_survivals_scorers(name):
     ]
     for scorer, expected in cases:
         assert scorer.fit(NUMBERS, y).score(test, test_y) == pytest.approx(expected)
+
+
+def bad_arguments(name):
+    return [(name, argument) for argument in new(name).get_params(deep=False)]
+
+
+@pytest.mark.parametrize(
+    ("name", "argument"), [case for name in MODELS for case in bad_arguments(name)]
+)
+def test_every_argument_is_checked_before_any_work(name, argument, monkeypatch):
+    def work(*_):
+        raise AssertionError("work began")
+
+    model = copy.deepcopy(fitted(name)).set_params(**{argument: 1j})
+    for kind in MODELS:
+        monkeypatch.setattr(getattr(sb, kind), "_fit", work)
+    calls = [lambda: model.fit(formula(name), DATA)]
+    if MODELS[name][1] == SURVIVAL and argument != "na_action":
+        both = {"first": sb.Cox(), "second": model}
+        calls.append(lambda: sb.compare(both, formula(name), DATA))
+        calls.append(lambda: sb.SurvivalStack(both).fit(formula(name), DATA))
+    for call in calls:
+        with pytest.raises((TypeError, ValueError), match=argument):
+            call()
+    model.set_params(**fitted(name).get_params(deep=False))
+    assert_same(model, fitted(name))

@@ -173,7 +173,11 @@ class InterruptedNotes:
 @pytest.mark.parametrize(
     ("model", "target", "stand_in"),
     [
-        (sb.SurvivalStack({"km": sb.KaplanMeier()}), "estimators.stack._products", interrupt),
+        (
+            sb.SurvivalStack({"km": sb.KaplanMeier()}),
+            "validation.stacking.error_products",
+            interrupt,
+        ),
         (sb.SurvivalDSA(), "dsa.selection._predict_validation", lambda *_: (0, InterruptedNotes())),
         (sb.SurvivalDSA(), "parallel.tqdm", lambda results, **_: (interrupt() for _ in results)),
     ],
@@ -199,6 +203,6 @@ def test_the_number_of_cores_does_not_change_a_prior():
     for n_cores in (1, 2):
         with threadpool_limits(n_cores, "blas"):
             slopes.append(
-                sb.BaggedSurvivalTrees(2, random_state=0).fit(X, y).forest_.prior.score.coef
+                sb.BaggedSurvivalTrees(2, random_state=0).fit(X, y).predictor_.prior.score.coef
             )
     assert np.array_equal(*slopes)

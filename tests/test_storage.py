@@ -1,11 +1,14 @@
+import copy
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 import zipfile
-from collections import Counter
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +17,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 
 import survbag as sb
-from survbag.storage.encoding import Decoder, Encoder
-from tests.fixtures.make_models import FOLDER, MODELS, make_data, predictions
+from survbag.storage.archive import VERSION
+from survbag.storage.arguments import read_object, write_arguments
+from survbag.storage.state import Dumper, Loader
+from survbag.survival.curves import Curve
+from survbag.trees.growing import Nodes
+from tests.fixtures.make_models import FOLDER, MODELS, make_data, predictions, report
 
 ROOT = Path(__file__).parents[1]
+STORED = sorted(FOLDER.parent.glob("format_*/*.survbag"))
+N_EDITS = 40
 FORMULA = "Surv(time, status) ~ age + stage"
 
 
@@ -38,19 +47,97 @@ def rewrite(path, change, compression=zipfile.ZIP_STORED):
             archive.writestr(name, data)
 
 
-def round_trip(value):
-    encoder = Encoder()
-    text = json.dumps(encoder.encode(value), allow_nan=False)
-    return Decoder(encoder.arrays).decode(json.loads(text))
+def round_trip(value, hint):
+    dumper, design = Dumper(), sb.Cox().fit(FORMULA, make_data()).design_
+    nodes = [dumper.write(design, "design"), dumper.write(value, "value")]
+    design, node = json.loads(json.dumps(nodes, allow_nan=False))
+    return Loader(design, dumper.arrays.__getitem__).read(node, hint)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_files_of_format_1_still_predict_the_same(name):
-    expected = json.loads((FOLDER / "predictions.json").read_text())[name]
-    model = sb.load(FOLDER / f"{name}.survbag")
-    assert type(model).__name__ == name
-    assert_allclose(predictions(model, pd.read_csv(FOLDER / "rows.csv")), expected, rtol=1e-9)
-    assert "Rows" in model.summary()
+@pytest.mark.parametrize("file", STORED, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_stored_files_open_whole_and_can_be_saved_again(file, tmp_path):
+    expected, told = (
+        json.loads(file.with_name(name).read_text())[file.stem]
+        for name in ("predictions.json", "reports.json")
+    )
+    rows, model = pd.read_csv(file.with_name("rows.csv")), sb.load(file)
+    model.save(tmp_path / "again")
+    for opened in (model, sb.load(tmp_path / "again")):
+        assert_allclose(predictions(opened, rows), expected, rtol=1e-9)
+        found = report(opened, rows)
+        assert {key: found.get(key) for key in told} == told
+
+
+def test_every_format_has_a_stored_file_of_every_estimator():
+    wanted = {(f"format_{n + 1}", name) for n in range(VERSION) for name in MODELS}
+    assert wanted <= {(file.parent.name, file.stem) for file in STORED}
+
+
+def test_a_file_is_a_manifest_and_numpy_arrays(path):
+    with np.load(path) as file:
+        manifest = json.loads(file["model.json"])
+        assert_array_equal(file[manifest["predictor"]["coef"]], sb.load(path).predictor_.coef)
+    assert (manifest["version"], manifest["survbag"]) == (VERSION, sb.__version__)
+    assert manifest["estimator"] == "Cox"
+    assert manifest["arguments"] == sb.Cox().get_params()
+
+
+def test_a_stack_stores_its_design_and_each_array_once(tmp_path):
+    sb.load(FOLDER / "SurvivalStack.survbag").save(tmp_path / "model")
+    with np.load(tmp_path / "model") as file:
+        assert file["model.json"].count(b'"atoms"') == 1
+        assert len([name for name in file if name.endswith("jump_size")]) == 1
+
+
+def test_a_record_may_gain_a_field_with_a_default():
+    @dataclass(frozen=True)
+    class Later(Curve):
+        gained: tuple[str, ...] = ("new",)
+
+    later = round_trip(Curve(np.ones(1), np.zeros(1)), Later)
+    assert (later.at(np.array(1.0)), later.gained) == (0, ("new",))
+
+
+def places(node):
+    """List the container and key of every value in some JSON."""
+    items = node.items() if isinstance(node, dict) else enumerate(node)
+    for key, value in items:
+        yield node, key
+        if isinstance(value, dict | list):
+            yield from places(value)
+
+
+@pytest.mark.parametrize("file", STORED, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_an_edited_file_is_refused_or_predicts(file, tmp_path):
+    rng, path, n_loaded = np.random.default_rng(0), tmp_path / "model", 0
+    rows = pd.read_csv(file.with_name("rows.csv"))
+
+    def edit(text):
+        document = json.loads(text)
+        everywhere = list(places(document))
+        node, key = everywhere[rng.integers(len(everywhere))]
+        other, its_key = everywhere[rng.integers(len(everywhere))]
+        values = [None, True, 0, -1, 7, 0.5, "text", [], {}, copy.deepcopy(other[its_key])]
+        if (choice := rng.integers(len(values) + 1)) < len(values):
+            node[key] = values[choice]
+        else:
+            del node[key]
+        return json.dumps(document)
+
+    for _ in range(N_EDITS):
+        shutil.copy(file, path)
+        rewrite(path, edit)
+        try:
+            model = sb.load(path)
+            # An edit may make a sound model of other columns or levels.
+            model.design_.encode(rows)
+        except ValueError:
+            continue
+        n_loaded += 1
+        with np.errstate(all="ignore"):
+            assert len(predictions(model, rows)) == len(rows)
+        assert model.summary()
+    assert n_loaded < N_EDITS
 
 
 def test_a_new_process_loads_without_r():
@@ -65,38 +152,29 @@ def test_a_new_process_loads_without_r():
     assert run.stdout.split() == [b"8", b"8"], run.stderr
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        [None, True, 2**70, 0.1, -0.0, np.inf, -np.inf, np.nan, 'é"\\\n\ud800'],
-        {(1, "a"): ((), [()]), "array": {"tuple": 1}, 3: Counter(a=2)},
-        np.arange(6, dtype=np.int16).reshape(2, 3).T,
-        np.array([["a", None], [1.5, (2, 3)]], dtype=object),
-        np.array(["é", "bc"]),
-        np.empty((0, 3)),
-        np.array(2.5),
-    ],
-)
-def test_plain_values_come_back_with_their_types(value):
-    assert repr(round_trip(value)) == repr(value)
+def test_plain_arguments_come_back_with_their_types():
+    value = [None, True, 2**70, 0.1, -0.0, np.inf, -np.inf, np.nan, 'é"\\\n\ud800']
+    value.append({(1, "a"): ((), [()]), "float": {"tuple": 1}})
+    text = json.dumps(write_arguments({"penalty": value}), allow_nan=False)
+    assert repr(read_object("Cox", json.loads(text)).penalty) == repr(value)
 
 
 def test_tables_come_back():
-    rows = pd.MultiIndex.from_product([["a", "b"], [1, 2]], names=["x", "y"])
-    frame = pd.DataFrame({"n": [1, 2, 3, 4], "text": list("wxyz"), "gap": np.nan}, rows)
-    for table in [
-        frame,
-        frame[["n"]].T,
-        pd.DataFrame(index=rows),
-        frame[["n", "n"]].reset_index(drop=True),
-    ]:
-        pd.testing.assert_frame_equal(round_trip(table), table)
-    pd.testing.assert_series_equal(round_trip(frame["text"]), frame["text"])
+    frame = pd.DataFrame(
+        {"n": [1, 2], "text": list("wx"), "gap": np.nan}, pd.Index(["a", "b"], name="x")
+    )
+    for table in [frame, frame[["n"]].T, frame[["n", "n"]].reset_index(drop=True)]:
+        pd.testing.assert_frame_equal(round_trip(table, pd.DataFrame), table)
+    pd.testing.assert_series_equal(round_trip(frame["gap"], pd.Series), frame["gap"])
 
 
-def test_arrays_come_back_writable_and_in_their_layout():
-    array = round_trip(np.asfortranarray(np.ones((2, 3))))
-    assert (array.flags.writeable, array.flags.f_contiguous) == (True, True)
+def test_arrays_come_back_writable_and_in_their_layout(path):
+    model = sb.SurvivalDSA(2, bootstrap=None, screening="pca").fit(FORMULA, make_data())
+    basis = model.polynomial_.columns
+    object.__setattr__(basis, "rotation", np.asfortranarray(basis.rotation))
+    model.save(path)
+    array = sb.load(path).polynomial_.columns.rotation
+    assert (array.flags.writeable, array.flags.c_contiguous) == (True, False)
 
 
 def test_one_model_always_gives_one_file(path, tmp_path):
@@ -160,13 +238,13 @@ def test_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format 2.*Upgrade survbag"),
-        ('"CoxFit"', '"collections.OrderedDict"', "unknown class"),
-        ('"CoxFit"', '"Sample"', "unknown class"),
-        ('"CoxFit"', '"Curve"', "wrong fields"),
-        ('"<f8"', '"|O"', "unreadable"),
-        ('"arrays/1"', '"arrays/0"', "damaged"),
-        ('"penalty_"', '"predict"', "not an estimator's state"),
+        ('"version": 2', '"version": 3', "format 3.*Upgrade survbag"),
+        ('"Cox"', '"collections.OrderedDict"', "unknown class"),
+        ('"Cox"', '"Sample"', "unknown class"),
+        ('"Cox"', '"load"', "unknown class"),
+        ('"proportional hazards"', '"forest"', "kind of predictor"),
+        ('"predictor/coef.npy"', '"design/n_levels.npy"', "ProportionalHazards.coef"),
+        ('"spread"', '"predict"', "name of a field"),
         ('"auto"', "[" * 100_000, "damaged"),
     ],
     ids=lambda text: text[:20],
@@ -245,39 +323,40 @@ def first_leaf(forest):
     return np.flatnonzero(forest.column == -1)[0]
 
 
-TREES, DSA = "BaggedSurvivalTrees forest_", "SurvivalDSA dsa_.polynomial"
+TREES, DSA = "BaggedSurvivalTrees predictor_.trees", "SurvivalDSA polynomial_"
+PRIOR = "BaggedSurvivalTrees predictor_.prior"
 FAULTS = [
     (TREES, "child", lambda a, f: put(a, 0, len(a) - 1), "tree's child"),
     (TREES, "child", lambda a, f: put(a, 0, 2**63 - 1), "tree's child"),
     (TREES, "child", lambda a, f: put(a, 0, 0), "tree's child"),
     (TREES, "child", lambda a, f: put(a, f.roots[1], -f.roots[1]), "tree's child"),
     (TREES, "child", lambda a, f: put(a, first_leaf(f), -1), "leaf's jumps"),
-    (TREES, "child", lambda a, f: a.astype(float), "Forest.child"),
+    (TREES, "child", lambda a, f: a.astype(float), "Nodes.child"),
     (TREES, "n_jumps", lambda a, f: put(a, first_leaf(f), len(f.jump_step) + 1), "leaf's jumps"),
     (TREES, "jump_step", lambda a, f: put(a, 0, len(f.times) + 1), "leaf's jumps"),
     (TREES, "column", lambda a, f: put(a, 0, len(f.is_factor)), "tree's column"),
     (TREES, "column", lambda a, f: put(a, 0, -2), "tree's column"),
-    (TREES, "roots", lambda a, f: put(a, -1, len(f.column)), "tree's root"),
-    (TREES, "roots", lambda a, f: a[:0], "Forest.roots"),
+    (TREES, "roots", lambda a, f: put(a, -1, len(f.nodes.column)), "tree's root"),
+    (TREES, "roots", lambda a, f: a[:0], "Trees.roots"),
     (TREES, "is_factor", lambda a, f: put(a, 0, True), "forest's factors"),
     (TREES, "is_factor", lambda a, f: a[1:], "forest's factors"),
-    (TREES, "left_levels", lambda a, f: a[:, :0], "Forest.left_levels"),
-    (TREES, "jump_size", lambda a, f: a[1:], "Forest.jump_size"),
+    (TREES, "left_levels", lambda a, f: a[:, :0], "Nodes.left_levels"),
+    (TREES, "jump_size", lambda a, f: a[1:], "Nodes.jump_size"),
     (TREES, "times", lambda a, f: a[::-1], "order of times"),
-    (f"{TREES}.prior", "weight", lambda w, p: 1.5, "prior's weight"),
-    (f"{TREES}.prior.score.terms", "curved", lambda a, t: put(a, 0, 99), "prior's terms"),
-    (f"{TREES}.prior.score.terms", "pairs", lambda a, t: put(a, 0, -1), "prior's terms"),
-    (f"{TREES}.prior.score.terms", "references", lambda a, t: a + 99, "prior's terms"),
-    (f"{TREES}.prior.score", "coef", lambda a, s: a[1:], "RiskScore.coef"),
+    (PRIOR, "weight", lambda w, p: 1.5, "prior's weight"),
+    (f"{PRIOR}.score.terms", "curved", lambda a, t: put(a, 0, 99), "prior's terms"),
+    (f"{PRIOR}.score.terms", "pairs", lambda a, t: put(a, 0, -1), "prior's terms"),
+    (f"{PRIOR}.score.terms", "references", lambda a, t: a + 99, "prior's terms"),
+    (f"{PRIOR}.score", "coef", lambda a, s: a[1:], "RiskScore.coef"),
     (DSA, "terms", lambda a, p: put(a, 1, len(p.columns.source)), "polynomial's term"),
     (DSA, "terms", lambda a, p: put(a, 1, [-1, 0]), "polynomial's term"),
     (DSA, "coef", lambda a, p: a[:, 1:], "Polynomial.coef"),
     (f"{DSA}.columns", "source", lambda a, c: a + 100, "polynomial's column"),
-    (f"{DSA}.columns", "scale", lambda a, c: a[:1], "Columns.scale"),
-    ("DSAClassifier dsa_.polynomial", "coef", lambda a, p: a[:1], "Polynomial.coef"),
-    ("SurvivalDSA curves_", "slopes", lambda a, c: a[1:], "ScoreCurves.slopes"),
-    ("Cox _model", "coef", lambda a, m: a[1:], "CoxFit.coef"),
-    ("KaplanMeier _curve", "values", lambda a, c: a[1:], "Curve.values"),
+    (f"{DSA}.columns", "scale", lambda a, c: a[:1], "Basis.scale"),
+    ("DSAClassifier polynomial_", "coef", lambda a, p: a[:1], "Polynomial.coef"),
+    ("SurvivalDSA predictor_.calibration", "slopes", lambda a, c: a[1:], "ScoreCurves.slopes"),
+    ("Cox predictor_", "coef", lambda a, m: a[1:], "ProportionalHazards.coef"),
+    ("KaplanMeier predictor_.curve", "values", lambda a, c: a[1:], "Curve.values"),
     ("Cox design_.atoms", "levels", lambda d, _: {"stage": (*"abcdefgh", *d["stage"])}, "levels"),
     ("Cox design_", "column_feature", lambda a, d: a + 1, "design's columns"),
 ]
@@ -288,7 +367,12 @@ def test_arrays_that_do_not_fit_together(tmp_path, where, field, change, message
     name, attribute = where.split()
     model = sb.load(FOLDER / f"{name}.survbag")
     part = attrgetter(attribute)(model)
-    object.__setattr__(part, field, change(getattr(part, field), part))
+    if name == "BaggedSurvivalTrees" and field in Nodes._fields:
+        view = SimpleNamespace(**vars(part), **part.nodes._asdict())
+        field, new = "nodes", part.nodes._replace(**{field: change(getattr(view, field), view)})
+    else:
+        new = change(getattr(part, field), part)
+    object.__setattr__(part, field, new)
     model.save(tmp_path / "model")
     with pytest.raises(ValueError, match=f"truncated or damaged.*{message}"):
         sb.load(tmp_path / "model")
@@ -302,8 +386,8 @@ def test_a_stacks_members_are_checked(tmp_path):
 
     stack = sb.load(FOLDER / "SurvivalStack.survbag")
     stack.estimators_["cox"] = sb.Cox().fit(FORMULA, make_data())
-    refused(stack, "member model")
-    stack.estimators_["trees"].forest_.child[0] = 0
-    refused(stack, "tree's child")
-    del stack.estimators_["trees"]
+    refused(stack, "Scaling.center")
+    del stack.estimators_["cox"]
     refused(stack, "stack's weights")
+    stack.estimators_["trees"].predictor_.trees.nodes.child[0] = 0
+    refused(stack, "tree's child")

@@ -129,7 +129,7 @@ def _bridge(model, n_rows):
         bound.fit(sample.weight)
     crossing = seconds(lambda: bridge.call(*spy.call_args.args))
     whole = seconds(lambda: bound.fit(sample.weight))
-    alone = in_r(type(model).__name__, sample.values, sample.y)
+    alone = in_r(type(model).__name__, sample.values, sample.outcome.as_surv())
     return {
         "R alone": show(alone),
         "Across the bridge": f"{show(crossing)} ({crossing / alone - 1:+.0%})",

@@ -16,18 +16,10 @@ FLOOR = 0.01
 
 @dataclass(frozen=True)
 class CensoringSurvival(ABC):
-    """G: the estimated probability that a row of the sample remains uncensored.
+    """G: the estimated probability that a row of the sample remains uncensored."""
 
-    Attributes
-    ----------
-    floor : float
-        The least value that `before` gives, so that no weight is infinite.
-    notes : Counter
-        Fallbacks and R's warnings during the fit, by message.
-    """
-
-    floor: float
-    notes: Counter[str]
+    floor: float  # the least value that `before` gives, so that no weight is infinite
+    notes: Counter[str]  # fallbacks and R's warnings during the fit, by message
 
     @abstractmethod
     def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A censoring model's covariates: the outcome model's, or those of its own formula."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,22 +14,12 @@ from survbag.inputs.table import Table
 
 @dataclass(frozen=True)
 class Covariates:
-    """Dummy-coded columns, and strata.
+    """Dummy-coded columns, and strata."""
 
-    Attributes
-    ----------
-    matrix : ndarray of shape (n_rows, n_columns)
-    names : list of str
-    stratum : ndarray of int of shape (n_rows,)
-        All 0 without ``strata()``. A missing value is a stratum of its own.
-    complete : bool
-        Whether `matrix` has no missing value.
-    """
-
-    matrix: np.ndarray
+    matrix: np.ndarray  # (n_rows, n_columns)
     names: list[str]
-    stratum: np.ndarray
-    complete: bool
+    stratum: np.ndarray | None  # (n_rows,) a missing value is a stratum of its own
+    complete: bool  # whether `matrix` has no missing value
 
     @classmethod
     def read(
@@ -40,13 +30,12 @@ class Covariates:
         data: pd.DataFrame | None = None,
     ) -> Self:
         """Encode `formula` on the sample's data, or on `data`; a dot is the sample's covariates."""
-        if data is not None:
-            sample = replace(sample, table=Table(data), rows=np.arange(len(data)))
         design, values = sample.design, sample.values
         if formula is not None:
-            design, values = read_covariates(formula, sample)
+            table = Table(sample.data if data is None else data)
+            design, values = read_covariates(formula, table, design.inputs)
         matrix, names = design.expand(values), list(design.columns)
-        stratum = np.zeros(len(values), dtype=int)
+        stratum = None
         if design.is_stratum.any():
             if not strata:
                 raise ValueError("Only CoxCensoring takes strata(); here, use the plain column.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,11 +13,13 @@ from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, che
 from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.episodes import Episodes, read_history
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.inputs.arguments import check_choice, check_number
+from survbag.inputs.arguments import check_automatic
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.table import read_table
-from survbag.survival.risk_sets import hazard, row_unit
+from survbag.inputs.weights import Weights
+from survbag.survival.curves import steps_taken
+from survbag.survival.risk_sets import RiskSets
 
 MOST_COLUMNS = 500
 CENSORED_PER_COLUMN = 5
@@ -29,6 +31,7 @@ COLUMN_NUMBERS = re.compile(r" before variable [\d, ]+")
 NOT_SAVED = "not saved"
 
 
+@dataclass(repr=False, eq=False)
 class CoxCensoring(CensoringModel):
     """Estimate censoring by a Cox model, fitted in R's survival package.
 
@@ -55,24 +58,14 @@ class CoxCensoring(CensoringModel):
         The least value of G.
     """
 
-    def __init__(
-        self,
-        formula: str | None = None,
-        *,
-        penalty: float | str = "auto",
-        history: Any = None,
-        id: str = "id",
-        start: str = "start",
-        stop: str = "stop",
-        floor: float = FLOOR,
-    ) -> None:
-        self.formula = formula
-        self.penalty = penalty
-        self.history = history
-        self.id = id
-        self.start = start
-        self.stop = stop
-        self.floor = floor
+    formula: str | None = None
+    _: KW_ONLY
+    penalty: float | str = "auto"
+    history: Any = None
+    id: str = "id"
+    start: str = "start"
+    stop: str = "stop"
+    floor: float = FLOOR
 
     def describe(self) -> str:
         """Name the model for a summary."""
@@ -87,21 +80,19 @@ class CoxCensoring(CensoringModel):
 
     def bind(self, sample: Sample) -> "BoundCox":
         """Encode the covariates and order the follow-up, once for all fits."""
-        if isinstance(self.penalty, str):
-            check_choice("penalty", self.penalty, ("auto",))
-        penalty = None if self.penalty == "auto" else check_number("penalty", self.penalty, low=0)
+        penalty = check_automatic("penalty", self.penalty, low=0)
         floor = check_floor(self.floor)
         episodes, covariates = self._follow_up(sample)
         covariates.check_width(MOST_COLUMNS, "CoxCensoring")
         bridge.require("survival")
-        fallback = BoundKaplanMeier.of(sample.time, sample.event)
+        sets = RiskSets(episodes.outcome, covariates.stratum)
         return BoundCox(
-            Layout.of(episodes, covariates.stratum), covariates, penalty, floor, fallback
+            episodes, sets, covariates, penalty, floor, BoundKaplanMeier(sample.outcome)
         )
 
     def _follow_up(self, sample: Sample) -> tuple[Episodes, Covariates]:
         if self.history is None:
-            episodes = Episodes.of(sample, np.arange(len(sample)), sample.time)
+            episodes = Episodes.of(sample.outcome, np.arange(len(sample)), sample.outcome.time)
             return episodes, Covariates.read(self.formula, sample, strata=True)
         if isinstance(self.history, str):
             raise ValueError(
@@ -116,91 +107,45 @@ class CoxCensoring(CensoringModel):
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Episodes with the strata laid end to end on one clock, so that one sum serves them all.
-
-    Attributes
-    ----------
-    keys : ndarray of int
-        The ticks of that clock at which someone is censored, ascending.
-    entry, exit : ndarray of int of shape (n_episodes,)
-        An episode is at risk at ``keys[entry:exit]``.
-    origin : ndarray of int of shape (n_episodes,)
-        Where the episode's stratum begins on that clock.
-    table : ndarray of shape (5, n_episodes)
-        The columns that precede the covariates in R's table, with room for the weights.
-    """
+class CoxSurvival(CensoringSurvival):
+    """The baseline cumulative hazard before each of the `sets`, and each episode's risk."""
 
     episodes: Episodes
-    keys: np.ndarray
-    entry: np.ndarray
-    exit: np.ndarray
-    origin: np.ndarray
-    table: np.ndarray
-    counting: bool
-    stratified: bool
-
-    @classmethod
-    def of(cls, episodes: Episodes, stratum: np.ndarray) -> Self:
-        """Sort the censoring times within strata."""
-        start, stop, censored = episodes.start, episodes.stop, episodes.censored
-        origin = stratum * episodes.span
-        keys = np.unique((origin + stop)[censored])
-        entry, exit = (keys.searchsorted(origin + tick, "right") for tick in (start, stop))
-        table = np.array([start, stop, censored, np.ones(len(stop)), stratum], dtype=float)
-        return cls(
-            episodes, keys, entry, exit, origin, table, bool(start.any()), bool(stratum.any())
-        )
-
-    def breslow(self, weight: np.ndarray, risk: np.ndarray) -> np.ndarray:
-        """Give the baseline cumulative hazard before the first key and after each one."""
-        size = len(self.keys) + 1
-        weighted = weight * risk
-        net = np.bincount(self.exit, weighted, size) - np.bincount(self.entry, weighted, size)
-        censored = np.bincount(self.exit, weight * self.episodes.censored, size)
-        # Rounding must not leave a risk set smaller than the part of it that is censored.
-        least = np.bincount(self.exit, weighted * self.episodes.censored, size)
-        at_risk = np.maximum(net[::-1].cumsum()[::-1], least)
-        return hazard(censored, at_risk).cumsum()
-
-
-@dataclass(frozen=True)
-class CoxSurvival(CensoringSurvival):
-    """A baseline cumulative hazard, and each episode's hazard ratio."""
-
-    layout: Layout
+    sets: RiskSets
+    stratum: np.ndarray | None
     baseline: np.ndarray
     risk: np.ndarray
 
     def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Add up each row's hazard along its own history."""
-        layout, episodes = self.layout, self.layout.episodes
+        episodes, sets = self.episodes, self.sets
         ticks = episodes.ticks_before(times)
         current, earlier = np.asarray(rows)[:, None], 0.0
-        if layout.counting:
+        if episodes.outcome.entry is not None:
             starts, hazards = self._episode_starts
-            current = starts.searchsorted(current * episodes.span + ticks, "right") - 1
+            current = steps_taken(starts, current * episodes.span + ticks) - 1
             earlier = hazards[current]
-        if layout.stratified:
-            ticks = ticks + layout.origin[current]
-        now = self.baseline[layout.keys.searchsorted(ticks, "right")]
-        return np.exp((self.baseline[layout.entry[current]] - now) * self.risk[current] - earlier)
+        now = self.baseline[
+            sets.after(ticks, None if self.stratum is None else self.stratum[current])
+        ]
+        return np.exp((self.baseline[sets.first[current]] - now) * self.risk[current] - earlier)
 
     @cached_property
     def _episode_starts(self) -> tuple[np.ndarray, np.ndarray]:
         """Each episode's start, as a sorted key, and the hazard that its row has met by then."""
-        layout, episodes = self.layout, self.layout.episodes
-        met = self.risk * (self.baseline[layout.exit] - self.baseline[layout.entry])
+        episodes, sets = self.episodes, self.sets
+        met = self.risk * (self.baseline[sets.last + 1] - self.baseline[sets.first])
         total = np.append(0.0, np.minimum(met, CERTAIN).cumsum()[:-1])
         first = episodes.row.searchsorted(episodes.row)
-        return episodes.row * episodes.span + episodes.start, total - total[first]
+        return episodes.row * episodes.span + episodes.outcome.entry, total - total[first]
 
 
 @dataclass(frozen=True)
 class BoundCox:
     """A sample ready for R; `penalty` is None for the automatic rule."""
 
-    layout: Layout
+    episodes: Episodes
+    sets: RiskSets
     covariates: Covariates
     penalty: float | None
     floor: float
@@ -208,9 +153,9 @@ class BoundCox:
 
     def fit(self, weights: np.ndarray) -> CensoringSurvival:
         """Take the coefficients from R, and sum the baseline hazard here, off R's thread."""
-        layout = self.layout
-        weight = weights[layout.episodes.row]
-        n_censored = weight @ layout.episodes.censored
+        outcome, stratum = self.episodes.outcome, self.covariates.stratum
+        weight = weights[self.episodes.row]
+        n_censored = weight @ outcome.event
         if n_censored == 0:
             return self.fallback.fit(weights)
         used = weight.nonzero()[0]
@@ -221,9 +166,13 @@ class BoundCox:
             x = self.covariates.filled(weight)
             # Any origin among the data serves, and keeps large values from losing digits.
             x = Scaling.learn(x, weight).standardise(x) if penalty else x - x[used[0]]
-            table = np.concatenate((layout.table, x.T))
-            table[3] = weight
-            settings = (layout.counting, penalty, layout.stratified)
+            table = np.zeros((5 + x.shape[1], len(x)))
+            for place, column in enumerate(
+                (outcome.entry, outcome.time, outcome.event, weight, stratum)
+            ):
+                table[place] = 0 if column is None else column
+            table[5:] = x.T
+            settings = (outcome.entry is not None, penalty, stratum is not None)
             reply = bridge.call("cox", table.take(used, axis=1), settings)
             if reply.error or not np.isfinite(reply.numbers).all():
                 reason = reply.error or "its coefficients were not finite"
@@ -233,12 +182,13 @@ class BoundCox:
             score = x @ reply.numbers
         score -= weight @ score / weight.sum()
         risk = np.exp(np.minimum(np.maximum(score, -CERTAIN), CERTAIN))
-        return CoxSurvival(self.floor, notes, layout, layout.breslow(weight, risk), risk)
+        baseline = np.append(0.0, self.sets.hazard(weight, risk).cumsum())
+        return CoxSurvival(self.floor, notes, self.episodes, self.sets, stratum, baseline, risk)
 
     def _penalty(self, weights: np.ndarray, n_censored: float, notes: Counter[str]) -> float:
         if self.penalty is not None:
             return self.penalty
-        enough = len(self.covariates.names) * row_unit(weights)
+        enough = len(self.covariates.names) * weights.sum() / Weights.of(weights).values.sum()
         if n_censored >= CENSORED_PER_COLUMN * enough:
             return 0.0
         notes[f"coxph had a ridge penalty: under {CENSORED_PER_COLUMN} censored rows a column"] = 1

@@ -1,7 +1,7 @@
 """Censoring by the user's own function or estimator, in R or Python."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -14,16 +14,17 @@ from survbag.censoring import bridge
 from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
 from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.repeats import repeated_rows
-from survbag.inputs.followup import Surv
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.inputs.weights import repeated_rows
 from survbag.parallel import on_calling_thread
-from survbag.survival.curves import thin
+from survbag.survival.curves import read_functions, steps_taken, thin
 
 MOST_ROWS = 100_000
 MOST_CELLS = 20_000_000
 
 
+@dataclass(repr=False, eq=False)
 class CustomCensoring(CensoringModel):
     """Estimate censoring by your own model. At most 100,000 rows.
 
@@ -43,10 +44,10 @@ class CustomCensoring(CensoringModel):
         The least value of G.
     """
 
-    def __init__(self, model: Any, formula: str | None = None, *, floor: float = FLOOR) -> None:
-        self.model = model
-        self.formula = formula
-        self.floor = floor
+    model: Any
+    formula: str | None = None
+    _: KW_ONLY
+    floor: float = FLOOR
 
     def describe(self) -> str:
         """Name the model for a summary."""
@@ -74,12 +75,11 @@ class CustomCensoring(CensoringModel):
             bridge.require("base")
         return BoundCustom(
             model=bridge.serialise(model) if bridge.is_r_object(model) else model,
-            time=sample.time,
-            censored=~sample.event,
+            outcome=sample.outcome.censoring(),
             covariates=Covariates.read(self.formula, sample),
-            grid=thin(np.append(0.0, sample.time), MOST_CELLS // len(sample)),
+            grid=thin(np.append(0.0, sample.outcome.time), MOST_CELLS // len(sample)),
             floor=check_floor(self.floor),
-            fallback=BoundKaplanMeier.of(sample.time, sample.event),
+            fallback=BoundKaplanMeier(sample.outcome),
         )
 
 
@@ -97,16 +97,15 @@ class TabulatedSurvival(CensoringSurvival):
 
     def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Read G just before the next time of the grid: exact, if it steps only at those."""
-        return self.values[np.asarray(rows)[:, None], self.grid.searchsorted(times)]
+        return self.values[np.asarray(rows)[:, None], steps_taken(self.grid, times, before=True)]
 
 
 @dataclass(frozen=True)
 class BoundCustom:
-    """A sample ready for the user's model, which is text or bytes if it is in R."""
+    """A sample with censoring as its event, and the user's model: text or bytes if in R."""
 
     model: Any
-    time: np.ndarray
-    censored: np.ndarray
+    outcome: Outcome
     covariates: Covariates
     grid: np.ndarray
     floor: float
@@ -114,7 +113,7 @@ class BoundCustom:
 
     def fit(self, weights: np.ndarray) -> CensoringSurvival:
         """Run the model; with nobody censored G is 1, and the model is not called."""
-        if not weights @ self.censored:
+        if not weights @ self.outcome.event:
             return self.fallback.fit(weights)
         x = self.covariates.filled(weights)
         times = np.append(np.nextafter(self.grid[1:], 0), self.grid[-1])
@@ -133,7 +132,7 @@ class BoundCustom:
     def _run_in_r(
         self, x: np.ndarray, weights: np.ndarray, times: np.ndarray
     ) -> tuple[np.ndarray, Counter[str]]:
-        table = np.vstack((self.time, self.censored, weights, x.T))
+        table = np.vstack((self.outcome.time, self.outcome.event, weights, x.T))
         model = [self.model] if isinstance(self.model, str) else self.model
         reply = bridge.call("custom", table, times, model, self.covariates.names)
         if reply.error is not None:
@@ -143,24 +142,22 @@ class BoundCustom:
 
     def _run_function(self, x: pd.DataFrame, weights: np.ndarray, times: np.ndarray) -> Any:
         used = weights > 0
-        censored = self.censored[used].astype(float)
-        survival = self.model(self.time[used], censored, x[used], weights[used], x, times)
+        censored = self.outcome.event[used].astype(float)
+        survival = self.model(self.outcome.time[used], censored, x[used], weights[used], x, times)
         return np.array(survival, dtype=float)
 
     def _run_estimator(self, x: pd.DataFrame, weights: np.ndarray, times: np.ndarray) -> Any:
         model = clone(self.model, safe=False)
-        y = Surv(self.time, self.censored)
+        y = self.outcome.as_surv()
         if has_fit_parameter(model, "sample_weight"):
             rows = weights.nonzero()[0]
             model.fit(x.iloc[rows], y[rows], sample_weight=weights[rows])
         else:
-            rows = repeated_rows(weights, np.lexsort((self.time, self.censored)), MOST_ROWS)
+            rows = repeated_rows(
+                weights, np.lexsort((self.outcome.time, self.outcome.event)), MOST_ROWS
+            )
             model.fit(x.iloc[rows], y[rows])
-        # scikit-survival's curves refuse times beyond the last that they were fitted to.
-        reached = np.minimum(times, self.time[rows].max())
-        survival = np.array([curve(reached) for curve in model.predict_survival_function(x)])
-        # And before the first time they give the value at it, not 1.
-        return np.where(times < self.time[rows].min(), 1.0, survival)
+        return read_functions(model.predict_survival_function(x), times)
 
 
 def _checked(survival: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from survbag.censoring.base import CensoringSurvival
-from survbag.censoring.weights import restrict
 from survbag.inputs.sample import Sample
 from survbag.survival.curves import thin
 
@@ -61,8 +60,8 @@ def diagnose(
     G: CensoringSurvival, sample: Sample, horizon: float, cap: float
 ) -> CensoringDiagnostics:
     """Describe the weights that `G`, fitted to `sample`, gives to its rows."""
-    time, observed = restrict(sample.time, sample.event, horizon)
-    rows = np.flatnonzero(observed)
+    restricted = sample.outcome.restricted(horizon)
+    time, rows = restricted.time, np.flatnonzero(restricted.event)
     estimate = G.unfloored(rows, time[rows, None])[:, 0]
     uncapped = 1 / np.maximum(estimate, G.floor)
     weights = np.zeros(len(time))
@@ -81,7 +80,7 @@ def diagnose(
 
 
 def _quantiles_over_time(G: CensoringSurvival, sample: Sample) -> pd.DataFrame:
-    times = thin(np.append(0.0, sample.time), MOST_TIMES)
+    times = thin(np.append(0.0, sample.outcome.time), MOST_TIMES)
     rows = thin(np.flatnonzero(sample.weight), MOST_ROWS)
     quantiles = np.quantile(G.before(rows, times[None, :]), list(QUANTILES.values()), axis=0)
     return pd.DataFrame(quantiles.T, pd.Index(times, name="time"), list(QUANTILES))

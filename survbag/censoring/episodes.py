@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.survival.curves import steps_taken
 
 TOLERANCE = 1.5e-8
 
@@ -17,30 +19,21 @@ class Episodes:
 
     With ``times[k]`` the k-th distinct time, a death falls on tick 2k + 1, and a censoring or
     a change of covariates on tick 2k + 2. Each row enters at tick 0, before any time.
-
-    Attributes
-    ----------
-    times : ndarray of shape (n_times,)
-    row, start, stop : ndarray of int of shape (n_episodes,)
-        The sample's row, and the episode's ticks.
-    censored : ndarray of bool of shape (n_episodes,)
-        Whether the episode ends in censoring.
     """
 
-    times: np.ndarray
-    row: np.ndarray
-    start: np.ndarray
-    stop: np.ndarray
-    censored: np.ndarray
+    times: np.ndarray  # (n_times,)
+    row: np.ndarray  # (n_episodes,) the sample's row
+    # In ticks, with censoring as the event. If no row has two episodes, it has no entry times.
+    outcome: Outcome
 
     @classmethod
-    def of(cls, sample: Sample, row: np.ndarray, stop: np.ndarray) -> Self:
+    def of(cls, outcome: Outcome, row: np.ndarray, stop: np.ndarray) -> Self:
         """Put episodes on the clock, given in order by their rows and the times they end."""
         last = np.append(row[1:] != row[:-1], True)
         times, rank = np.unique(stop, return_inverse=True)
-        ticks = 2 * rank + 2 - (last & sample.event[row])
-        start = np.roll(np.where(last, 0, ticks), 1)
-        return cls(times, row, start, ticks, last & ~sample.event[row])
+        ticks = 2 * rank + 2 - (last & outcome.event[row])
+        start = None if last.all() else np.roll(np.where(last, 0, ticks), 1)
+        return cls(times, row, Outcome(ticks, last & ~outcome.event[row], start))
 
     @property
     def span(self) -> int:
@@ -49,7 +42,7 @@ class Episodes:
 
     def ticks_before(self, times: np.ndarray) -> np.ndarray:
         """Find the last tick before each of `times`."""
-        return 2 * self.times.searchsorted(times)
+        return 2 * steps_taken(self.times, times, before=True)
 
 
 def read_history(
@@ -80,9 +73,11 @@ def read_history(
     )
     subjects = pd.DataFrame({"id": data[id].to_numpy(object), "row": np.arange(len(data))})
     spells = subjects.merge(spells, "left", "id").sort_values(["row", "start", "stop"])
-    _check_cover(spells, sample.time)
+    _check_cover(spells, sample.outcome.time)
     row = spells["row"].to_numpy()
-    episodes = Episodes.of(sample, row, _snap(spells["stop"].to_numpy(), sample.time))
+    episodes = Episodes.of(
+        sample.outcome, row, _snap(spells["stop"].to_numpy(), sample.outcome.time)
+    )
     varying = history.iloc[spells["source"].to_numpy(int)].reset_index(drop=True)
     fixed = data.loc[:, ~data.columns.isin(history.columns)].iloc[row]
     return episodes, pd.concat([varying, fixed.reset_index(drop=True)], axis=1)

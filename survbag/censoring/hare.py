@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,11 @@ from survbag.censoring import bridge
 from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
 from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.repeats import repeated_rows
 from survbag.inputs.arguments import check_flag, check_integer, check_number
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.inputs.weights import repeated_rows
+from survbag.survival.curves import steps_taken
 
 # hare reads outside its arrays beyond this many columns or basis functions.
 MOST_COLUMNS = 52
@@ -27,6 +29,7 @@ MEAN_TIMES = (0.02, 5000.0)
 HARES_DEFAULT = -1.0
 
 
+@dataclass(repr=False, eq=False)
 class HareCensoring(CensoringModel):
     """Estimate censoring by R's ``polspline::hare``, which selects splines and interactions.
 
@@ -56,28 +59,16 @@ class HareCensoring(CensoringModel):
         The least value of G.
     """
 
-    def __init__(
-        self,
-        formula: str | None = None,
-        *,
-        penalty: float | None = None,
-        maxdim: int | None = None,
-        prophaz: bool = False,
-        additive: bool = False,
-        linear: Sequence[str] | None = None,
-        exclude: Sequence[Sequence[str]] | None = None,
-        include: Sequence[Sequence[str]] | None = None,
-        floor: float = FLOOR,
-    ) -> None:
-        self.formula = formula
-        self.penalty = penalty
-        self.maxdim = maxdim
-        self.prophaz = prophaz
-        self.additive = additive
-        self.linear = linear
-        self.exclude = exclude
-        self.include = include
-        self.floor = floor
+    formula: str | None = None
+    _: KW_ONLY
+    penalty: float | None = None
+    maxdim: int | None = None
+    prophaz: bool = False
+    additive: bool = False
+    linear: Sequence[str] | None = None
+    exclude: Sequence[Sequence[str]] | None = None
+    include: Sequence[Sequence[str]] | None = None
+    floor: float = FLOOR
 
     def describe(self) -> str:
         """Name the model for a summary."""
@@ -93,14 +84,13 @@ class HareCensoring(CensoringModel):
         covariates = Covariates.read(self.formula, sample)
         covariates.check_width(MOST_COLUMNS, "HareCensoring")
         bound = BoundHare(
-            time=sample.time,
-            censored=~sample.event,
-            order=np.lexsort((sample.time, sample.event)),
+            outcome=sample.outcome.censoring(),
+            order=np.lexsort((sample.outcome.time, sample.outcome.event)),
             covariates=covariates,
             settings=self._settings(),
             restrictions=self._restrictions(covariates.names),
             floor=check_floor(self.floor),
-            fallback=BoundKaplanMeier.of(sample.time, sample.event),
+            fallback=BoundKaplanMeier(sample.outcome),
         )
         bridge.require("polspline")
         return bound
@@ -142,19 +132,13 @@ class HareSurvival(CensoringSurvival):
     """For each row, a log hazard that is linear between `knots` and constant after the last.
 
     It is integrated here, exactly: ``phare`` gives NaN wherever the hazard underflows.
-
-    Attributes
-    ----------
-    knots : ndarray of shape (n_knots,)
-        Ascending from 0.
-    level, slope, cumulative : ndarray of shape (n_rows, n_knots)
-        At each knot: the log hazard, its slope onwards, and the cumulative hazard.
     """
 
-    knots: np.ndarray
-    level: np.ndarray
-    slope: np.ndarray
-    cumulative: np.ndarray
+    knots: np.ndarray  # (n_knots,) ascending from 0
+    # At each knot: the log hazard, its slope onwards, and the cumulative hazard.
+    level: np.ndarray  # (n_rows, n_knots)
+    slope: np.ndarray  # (n_rows, n_knots)
+    cumulative: np.ndarray  # (n_rows, n_knots)
 
     @classmethod
     def of(
@@ -182,7 +166,7 @@ class HareSurvival(CensoringSurvival):
     def cumulative_hazard(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Integrate the hazard from 0 to `times`, shaped as for `before`."""
         times = np.clip(times, 0, 1e100)
-        piece = self.knots.searchsorted(times, "right") - 1
+        piece = steps_taken(self.knots, times) - 1
         at = np.asarray(rows)[:, None] * len(self.knots) + piece
         rest = _integral(self.level.take(at), self.slope.take(at), times - self.knots[piece])
         return self.cumulative.take(at) + rest
@@ -206,10 +190,9 @@ def _integral(level: np.ndarray, slope: np.ndarray, width: np.ndarray) -> np.nda
 
 @dataclass(frozen=True)
 class BoundHare:
-    """A sample ready for hare, behind its guards."""
+    """A sample with censoring as its event, ready for hare, behind its guards."""
 
-    time: np.ndarray
-    censored: np.ndarray
+    outcome: Outcome
     order: np.ndarray
     covariates: Covariates
     settings: tuple[float, ...]
@@ -219,7 +202,7 @@ class BoundHare:
 
     def fit(self, weights: np.ndarray) -> CensoringSurvival:
         """Fit hare where that is safe and succeeds, and Kaplan-Meier elsewhere."""
-        if not weights @ self.censored:
+        if not weights @ self.outcome.event:
             return self.fallback.fit(weights)
         rows = repeated_rows(weights, self.order, MOST_ROWS)
         result = self._danger(np.unique(rows)) or self._fit(rows)
@@ -228,7 +211,7 @@ class BoundHare:
         return result
 
     def _danger(self, distinct: np.ndarray) -> str | None:
-        censoring_times = self.time[distinct][self.censored[distinct]]
+        censoring_times = self.outcome.time[distinct][self.outcome.event[distinct]]
         if len(distinct) < LEAST_ROWS:
             return f"there were under {LEAST_ROWS} rows"
         if len(distinct) <= len(self.covariates.names):
@@ -242,7 +225,7 @@ class BoundHare:
     def _fit(self, rows: np.ndarray) -> HareSurvival | str:
         """Give the fit, or the reason why it failed."""
         x = self._columns(rows)
-        time, censored = self.time[rows], self.censored[rows]
+        time, censored = self.outcome.time[rows], self.outcome.event[rows]
         unit = float(_unit(time.mean(), MEAN_TIMES))
         table = np.vstack((time / unit, censored, x[rows].T))
         penalty, maxdim, *flags = self.settings
@@ -264,8 +247,10 @@ class BoundHare:
 
     def _columns(self, rows: np.ndarray) -> np.ndarray:
         if not self.covariates.names:
-            return np.zeros((len(self.time), 1))
-        x = self.covariates.filled(np.bincount(rows, minlength=len(self.time)).astype(float))
+            return np.zeros((len(self.outcome.time), 1))
+        x = self.covariates.filled(
+            np.bincount(rows, minlength=len(self.outcome.time)).astype(float)
+        )
         constant = np.ptp(x[rows], axis=0) == 0
         x = np.where(constant, 0.0, x - x[rows].mean(axis=0))
         return x / _unit(x[rows].std(axis=0), COLUMN_SPREADS)

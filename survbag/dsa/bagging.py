@@ -14,25 +14,15 @@ from survbag.parallel import spread
 
 @dataclass(frozen=True)
 class Bag:
-    """Every term of every model that the searches found: one entry for each.
-
-    Attributes
-    ----------
-    fold : Fold
-    terms : ndarray of shape (n_terms, width)
-        The distinct terms, the intercept first.
-    search, resample, size, term : ndarray of int of shape (n_entries,)
-    coef : ndarray of shape (n_entries, n_outputs)
-    notes : Counter
-    """
+    """Every term of every model that the searches found: one entry for each."""
 
     fold: Fold
-    terms: np.ndarray
-    search: np.ndarray
-    resample: np.ndarray
-    size: np.ndarray
-    term: np.ndarray
-    coef: np.ndarray
+    terms: np.ndarray  # (n_terms, width) the distinct terms, the intercept first
+    search: np.ndarray  # (n_entries,)
+    resample: np.ndarray  # (n_entries,)
+    size: np.ndarray  # (n_entries,)
+    term: np.ndarray  # (n_entries,)
+    coef: np.ndarray  # (n_entries, n_outputs)
     notes: Counter[str]
 
     def by_resample(self, weights: np.ndarray) -> list[sparse.csc_array]:

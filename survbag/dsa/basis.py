@@ -5,30 +5,24 @@ from typing import Self
 
 import numpy as np
 
+from survbag.consistency import ANY, check_arrays, require, within
+from survbag.inputs.design import Design
 from survbag.inputs.scaling import Scaling
 
 
 @dataclass(frozen=True)
 class Basis:
-    """A transform of the design's dummy-coded matrix, learnt on training rows.
+    """A transform of the design's dummy-coded matrix, learnt on training rows."""
 
-    Attributes
-    ----------
-    source : ndarray of int of shape (n_inputs,)
-        The design's columns that are read.
-    fill, low, high, shift, scale : ndarray of shape (n_inputs,)
-        A value becomes ``(clip(value, low, high) - shift) / scale``, and `fill` if missing.
-    rotation : ndarray of shape (n_inputs, n_outputs), or None
-        Loadings. The first `n_unrotated` outputs copy the first inputs.
-    """
-
-    source: np.ndarray
-    fill: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    shift: np.ndarray
-    scale: np.ndarray
-    rotation: np.ndarray | None = None
+    source: np.ndarray  # (n_inputs,) the design's columns that are read
+    # A value becomes ``(clip(value, low, high) - shift) / scale``, and `fill` if missing.
+    fill: np.ndarray  # (n_inputs,)
+    low: np.ndarray  # (n_inputs,)
+    high: np.ndarray  # (n_inputs,)
+    shift: np.ndarray  # (n_inputs,)
+    scale: np.ndarray  # (n_inputs,)
+    # Loadings. The first `n_unrotated` outputs copy the first inputs.
+    rotation: np.ndarray | None = None  # (n_inputs, n_outputs)
     n_unrotated: int = 0
 
     @classmethod
@@ -72,3 +66,12 @@ class Basis:
             np.append(self.shift[:k], np.zeros(len(components))),
             np.append(self.scale[:k], np.ones(len(components))),
         )
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_arrays(self, "source", np.signedinteger, ANY)
+        check_arrays(self, "fill low high shift scale", np.float64, len(self.source))
+        if self.rotation is not None:
+            check_arrays(self, "rotation", np.float64, len(self.source), ANY)
+        require(within(self.source, len(design.columns)), "a polynomial's column")
+        require(0 <= self.n_unrotated <= len(self.source), "a rotation")

@@ -9,9 +9,12 @@ import numpy as np
 from survbag.dsa.losses.doubly_robust import expected_targets
 from survbag.dsa.losses.targets import Target
 from survbag.dsa.procedure import Byproducts
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood, relative_risk
+from survbag.inputs.weights import Weights
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.curves import Curve
 
 LOG_RISKS = np.linspace(4, -4, 81)
@@ -70,36 +73,30 @@ class ScoreCurves:
     @classmethod
     def learn(cls, sample: Sample, byproducts: Byproducts, target: Target) -> Self:
         """Fit the link, the slopes and the baselines."""
-        time, event, weight = sample.time, sample.event, sample.weight * byproducts.validated
-        if not weight[event].any():
-            weight = sample.weight
+        outcome, weights = sample.outcome, sample.weights.only(np.flatnonzero(byproducts.validated))
+        time, event = outcome.time, outcome.event
+        weights = weights if weights.given[event].any() else sample.weights
+        weight = weights.values
         if not weight[event].any():
             return cls(NO_LINK, 0.0, np.zeros(1), [Curve(np.empty(0), np.empty(0), start=0.0)])
-        baseline = fit_cox(byproducts.scores[:, None], time, event, weight, PENALTY).baseline
+        fit = fit_cox(byproducts.scores[:, None], make_sweep(outcome, weights), PENALTY)
+        baseline = fit.likelihood.baseline()
         link = Link.of(baseline, target, min(target.horizon, time[weight > 0].max()))
         mean, deviation = byproducts.fold.moments()
         x = link.at(mean + deviation * byproducts.scores)
         origin = float(np.average(x, weights=weight))
         x -= origin
 
-        overall, _ = _shrunk_fit(x, time, event, weight, 1.0, TRUST_IN_LINK)
+        overall, _ = _shrunk_fit(x, outcome, weights, 1.0, TRUST_IN_LINK)
         shares = np.arange(1, N_PERIODS + 1) / N_PERIODS
         ends = np.quantile(time, shares, weights=weight * event, method="inverted_cdf")
-        slopes, baselines = zip(
-            *(
-                _shrunk_fit(
-                    x,
-                    time,
-                    event & (time <= end),
-                    weight * (time > start),
-                    overall,
-                    TRUST_IN_OVERALL,
-                )
-                for start, end in pairwise([-np.inf, *np.unique(ends)])
-            ),
-            strict=True,
-        )
-        return cls(link, origin, np.array(slopes), list(baselines))
+        slopes, baselines = [], []
+        for start, end in pairwise([-np.inf, *np.unique(ends)]):
+            alive = weights.only(np.flatnonzero(time > start))
+            slope, baseline = _shrunk_fit(x, outcome.until(end), alive, overall, TRUST_IN_OVERALL)
+            slopes.append(slope)
+            baselines.append(baseline)
+        return cls(link, origin, np.array(slopes), baselines)
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""
@@ -109,17 +106,12 @@ class ScoreCurves:
 
 
 def _shrunk_fit(
-    x: np.ndarray,
-    time: np.ndarray,
-    event: np.ndarray,
-    weight: np.ndarray,
-    guess: float,
-    trust: float,
+    x: np.ndarray, outcome: Outcome, weights: Weights, guess: float, trust: float
 ) -> tuple[float, Curve]:
     """Fit a slope that is drawn towards `guess` and never negative, and its baseline."""
-    sets, X = EfronSets.of(time, event, weight), x[:, None]
+    sweep, X, weight = make_sweep(outcome, weights), x[:, None], weights.values
     variance = np.average((x - np.average(x, weights=weight)) ** 2, weights=weight)
-    information = sets.weight @ sets.event * variance
-    slope = fit_cox(X, time, event, weight, PENALTY).coef
+    information = sweep.weight @ sweep.event * variance
+    slope = fit_cox(X, sweep, PENALTY).coef
     slope = np.maximum((information * slope + trust * guess) / (information + trust), 0)
-    return float(slope[0]), PartialLikelihood(sets, X[sets.order], slope).baseline()
+    return float(slope[0]), PartialLikelihood(sweep, X[sweep.order], slope).baseline()

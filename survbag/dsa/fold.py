@@ -119,7 +119,7 @@ class Fold:
         weight *= response.weight
         if (extra := resample.synthetic) is not None:
             # Rows from the prior are complete data, so they need no censoring weights.
-            z = cast(CensoredResponse, self.response).target.of(extra.time)
+            z = cast(CensoredResponse, self.response).target.of(extra.outcome.time)
             X = np.vstack([self.X, self.columns.apply(self.design.expand(extra.values))])
             return X, np.vstack([response.y, z[:, None]]), np.append(weight, extra.weights)
         if not weight.any():
@@ -131,10 +131,11 @@ class Fold:
 def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
     """Learn the response, the columns and the bootstrap from a split's training rows."""
     sample, grid = problem.sample, problem.grid
-    own = np.bincount(split.train, sample.weight[split.train], len(sample))
+    weights = sample.weights.only(split.train)
+    own = weights.values
     if not own.any():
         raise ValueError("A split of cv has no training row of positive sample_weight.")
-    response = problem.loss.learn(own, split.number)
+    response = problem.loss.learn(weights, split.number)
     weight, notes = own * response.weight, Counter(response.notes)
     if not weight.any():
         weight = own
@@ -144,7 +145,7 @@ def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
     columns = screen(grid, scaling, matrix, own, response.y, weight)
     training = sample.take(split.train)
     kinds = dict.fromkeys(plan.bootstrap for plan in grid.searches)
-    bootstraps = {kind: make_bootstrap(kind, training, **grid.prior_options) for kind in kinds}
+    bootstraps = {kind: make_bootstrap(kind, training, grid.proper) for kind in kinds}
     X = columns.apply(matrix)
     indicates = np.where(scaling.binary, sample.design.column_feature, -1)[columns.source]
     if columns.rotation is not None:

@@ -1,11 +1,12 @@
 """The searches that cross-validation chooses among."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from survbag.dsa.search.walk import Limits
+from survbag.resampling.bootstraps import Proper
 
 
 class Search(NamedTuple):
@@ -25,37 +26,22 @@ class Search(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """An estimator's settings, checked and resolved against the design.
-
-    Attributes
-    ----------
-    searches : list of Search
-    n_free : int
-        The most terms in a model beyond the forced ones.
-    forced : ndarray of shape (n_forced, width)
-        Regressors, in positions of `forced_columns`.
-    forced_columns, candidates : ndarray of int
-        The design's columns in forced terms, and the others, in the user's order if any.
-    screening : {"t", "pca", None}
-    blend : bool or None
-        Whether to average models by their risks; None does so if they are bagged.
-    prior_options : dict
-        Arguments of the proper bootstrap.
-    """
+    """An estimator's settings, checked and resolved against the design."""
 
     searches: list[Search]
-    n_free: int
+    n_free: int  # the most terms in a model beyond the forced ones
     deletion: bool
     substitution: bool
-    forced: np.ndarray
+    forced: np.ndarray  # (n_forced, width) terms, in positions of `forced_columns`
+    # The design's columns in forced terms, and the others, in the user's order if any.
     forced_columns: np.ndarray
     candidates: np.ndarray
     screening: str | None
     center: bool
     extrapolate: bool
-    blend: bool | None
+    blend: bool | None  # whether to average models by their risks; None does so if they are bagged
     n_estimators: int
-    prior_options: dict[str, Any]
+    proper: Proper
 
     @property
     def most_screened(self) -> int:

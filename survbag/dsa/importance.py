@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from survbag.consistency import ANY, check_arrays
 from survbag.dsa.basis import Basis
 from survbag.dsa.polynomial import Polynomial, term_means
 from survbag.dsa.search.terms import NO_COLUMN
@@ -26,24 +27,14 @@ MOST_ROWS, MOST_VALUES = 2000, 10_000_000
 
 @dataclass(frozen=True)
 class Effect:
-    """One feature's importance curve.
+    """One feature's importance curve."""
 
-    Attributes
-    ----------
-    nodes : ndarray of shape (n_nodes,)
-        A factor's level codes, or points that span a numeric feature's training range.
-    heights : ndarray of shape (n_outputs, n_nodes)
-        The curve at the nodes, up to a constant.
-    reference : float
-        The reference level's code, a binary feature's lower value, or else the median.
-    discrete : bool
-        Whether the nodes are the only values.
-    """
-
-    nodes: np.ndarray
-    heights: np.ndarray
+    # A factor's level codes, or points that span a numeric feature's training range.
+    nodes: np.ndarray  # (n_nodes,)
+    heights: np.ndarray  # (n_outputs, n_nodes) the curve at the nodes, up to a constant
+    # The reference level's code, a binary feature's lower value, or else the median.
     reference: float
-    discrete: bool
+    discrete: bool  # whether the nodes are the only values
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Read the curve; the shape is (n_outputs, n_values)."""
@@ -79,6 +70,13 @@ class Effects:
             raise ValueError(f"reference must be one value; got {len(origin)}.")
         index = pd.Index([levels[int(code)] for code in x] if levels else x, name=name)
         return pd.DataFrame((effect.at(x) - effect.at(np.array(origin))).T, index)
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_arrays(self, "low high", np.float64, len(design.features))
+        for effect in self.curves.values():
+            check_arrays(effect, "nodes", np.float64, ANY)
+            check_arrays(effect, "heights", np.float64, self.n_outputs, len(effect.nodes))
 
 
 def _coded(argument: str, values: Any, levels: tuple[str, ...]) -> np.ndarray:

@@ -10,29 +10,23 @@ import numpy as np
 import pandas as pd
 
 from survbag.compiled import inner_kernel, kernel
+from survbag.consistency import ANY, check_arrays, require, within
 from survbag.dsa.basis import Basis
 from survbag.dsa.search.qr import add_scaled
 from survbag.dsa.search.terms import NO_COLUMN, evaluate, term_name
+from survbag.inputs.design import Design
 
 BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Polynomial:
-    """One or more polynomials with the same terms.
+    """One or more polynomials with the same terms."""
 
-    Attributes
-    ----------
-    columns : Basis
-        How the design's dummy-coded matrix becomes the polynomial's variables.
-    terms : ndarray of int of shape (n_terms, width)
-        Each term's variables, one for each power, padded with -1. The first is the intercept.
-    coef : ndarray of shape (n_outputs, n_terms)
-    """
-
-    columns: Basis
-    terms: np.ndarray
-    coef: np.ndarray
+    columns: Basis  # how the design's dummy-coded matrix becomes the polynomial's variables
+    # Each term's variables, one for each power, padded with -1. The first is the intercept.
+    terms: np.ndarray  # (n_terms, width)
+    coef: np.ndarray  # (n_outputs, n_terms)
 
     def terms_in_use(self) -> np.ndarray:
         """Mark the intercept and the terms with a coefficient other than 0."""
@@ -75,6 +69,18 @@ class Polynomial:
         order = sorted(rows, key=lambda raw: (len(raw), [place[j] for j in raw]))
         coef = [self.coef[:, list(rows[raw])] @ list(rows[raw].values()) for raw in order]
         return pd.DataFrame(coef, pd.Index([term_name(raw, names) for raw in order], name="term"))
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        columns, terms = self.columns, self.terms
+        check_arrays(self, "terms", np.signedinteger, ANY, ANY)
+        check_arrays(self, "coef", np.float64, ANY, len(terms))
+        n_variables = len(columns.source) if columns.rotation is None else columns.rotation.shape[1]
+        padding = terms == NO_COLUMN
+        require(
+            within(terms[~padding], n_variables) and (padding[:, :-1] <= padding[:, 1:]).all(),
+            "a polynomial's term",
+        )
 
     def _places(self) -> list[int]:
         if self.columns.rotation is None:

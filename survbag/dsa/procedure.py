@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from survbag.consistency import require
 from survbag.dsa.bagging import fill_bag
 from survbag.dsa.fold import Fold, Problem, SeededSplit, learn_fold
 from survbag.dsa.importance import Effects, measure_importance
@@ -19,64 +20,56 @@ from survbag.dsa.selection import (
     risk_by_order,
 )
 from survbag.dsa.stability import selection_frequencies
+from survbag.inputs.design import Design
+from survbag.inputs.splits import Split
 from survbag.parallel import spread
 
 
 @dataclass(frozen=True)
 class DSAFit:
-    """What a fitted estimator keeps.
+    """What a fitted estimator reports."""
 
-    Attributes
-    ----------
-    polynomial : Polynomial
-    best : dict
-        The settings of the lowest risk among the full searches.
-    by_size : dict of int to Polynomial
-        The best search's model of each size.
-    risk_by_order, risk_by_model, importance : DataFrame
-    effects : Effects
-    stability : dict of str to DataFrame
-    """
-
-    polynomial: Polynomial
-    best: dict[str, Any]
-    by_size: dict[int, Polynomial]
+    best: dict[str, str | int | None]  # the settings of the lowest risk among the full searches
+    by_size: dict[int, Polynomial]  # the best search's model of each size
     risk_by_order: pd.DataFrame
     risk_by_model: pd.DataFrame
     importance: pd.DataFrame
     effects: Effects
     stability: dict[str, pd.DataFrame]
 
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        risk, tables = self.risk_by_order, self.stability
+        require(self.best["order"] in risk and set(self.by_size) <= set(risk.index), "the risks")
+        require(all("resamples" in tables[by] for by in ("variable", "term")), "the stability")
+        require("importance" in self.importance, "the importance")
+
 
 @dataclass(frozen=True)
 class Byproducts:
-    """What an estimator may use while fitting, and must not keep.
+    """The final polynomial, and what an estimator may use while fitting but must not keep."""
 
-    Attributes
-    ----------
-    fold : Fold
-        The final fit's.
-    scores : ndarray of shape (n_rows,)
-        The final blend's standardised out-of-fold predictions, where `validated`.
-    validated : ndarray of bool of shape (n_rows,)
-    notes : Counter
-        The censoring model's, and those on rows with no observed time.
-    """
-
-    fold: Fold
-    scores: np.ndarray
-    validated: np.ndarray
-    notes: Counter[str]
+    polynomial: Polynomial
+    fold: Fold  # the final fit's
+    # The final blend's standardised out-of-fold predictions, where `validated`.
+    scores: np.ndarray  # (n_rows,)
+    validated: np.ndarray  # (n_rows,)
+    notes: Counter[str]  # the censoring model's, and those on rows with no observed time
 
 
-def fit_dsa(
-    problem: Problem,
-    pairs: list[tuple[np.ndarray, np.ndarray]],
-    n_repeats: int,
-    seed: np.random.SeedSequence,
-    n_jobs: int | None,
-) -> tuple[DSAFit, Byproducts]:
-    """Fit by cross-validating over `pairs` of training and validation rows."""
+class Plan(NamedTuple):
+    """A problem, with the training and validation rows of each repeat's folds in turn."""
+
+    problem: Problem
+    pairs: list[Split]
+    n_repeats: int
+    seed: np.random.SeedSequence
+    n_jobs: int | None
+
+
+def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
+    """Carry out the plan."""
+    problem, pairs, n_repeats, seed, n_jobs = plan
     grid, everything = problem.grid, np.arange(len(problem.sample))
     final_seed, *seeds = seed.spawn(1 + len(pairs))
     splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
@@ -102,7 +95,6 @@ def fit_dsa(
     leader = grid.searches[best[0]]
     settings = {name: getattr(leader, name) for name in ("bootstrap", "n_screened", "order")}
     fit = DSAFit(
-        polynomial,
         settings | {"size": int(grid.sizes[best[1]])},
         by_size,
         risk_by_order(grid, risk),
@@ -112,4 +104,6 @@ def fit_dsa(
         selection_frequencies(bag, best, by_repeat),
     )
     scores = np.tensordot(weights, validation.scores)
-    return fit, Byproducts(fold, scores, validation.validated, validation.notes + bag.notes)
+    return fit, Byproducts(
+        polynomial, fold, scores, validation.validated, validation.notes + bag.notes
+    )

@@ -10,7 +10,6 @@ from survbag.dsa.fold import Fold, Problem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.polynomial import add_path_values
 from survbag.parallel import spread
-from survbag.survival.risk_sets import row_unit
 
 # Each fold holds a copy of the columns, so repeated splits are taken a few at a time.
 FOLDS_AT_ONCE = 10
@@ -21,21 +20,13 @@ NEGLIGIBLE = 0.01
 
 @dataclass(frozen=True)
 class Validation:
-    """How each search's model of each size did on held-out rows.
+    """How each search's model of each size did on held-out rows."""
 
-    Attributes
-    ----------
-    risks : ndarray of shape (n_splits, n_searches, n_sizes)
-        NaN for a split whose validation rows have no weight.
-    scores : ndarray of shape (n_searches, n_sizes, n_rows)
-        Standardised out-of-fold predictions, averaged over repeats.
-    validated : ndarray of bool of shape (n_rows,)
-    notes : Counter
-    """
-
-    risks: np.ndarray
-    scores: np.ndarray
-    validated: np.ndarray
+    # NaN for a split whose validation rows have no weight.
+    risks: np.ndarray  # (n_splits, n_searches, n_sizes)
+    # Standardised out-of-fold predictions, averaged over repeats.
+    scores: np.ndarray  # (n_searches, n_sizes, n_rows)
+    validated: np.ndarray  # (n_rows,)
     notes: Counter[str]
 
     def risk(self, repeat: int = 0, n_repeats: int = 1) -> np.ndarray:
@@ -120,7 +111,7 @@ def model_weights(problem: Problem, risk: np.ndarray) -> np.ndarray:
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
     evidence = problem.family.log_likelihood(risk[rivals])
     weight, groups = problem.sample.weight, problem.sample.groups
-    n_subjects = weight.sum() / row_unit(weight) if groups is None else len(set(groups[weight > 0]))
+    n_subjects = weight.sum() if groups is None else len(set(groups[weight > 0]))
     weights[rivals] = np.exp(TEMPERING * n_subjects * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
     return weights / weights.sum()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,30 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.inputs.arguments import check_integer, read_seed, read_times, read_weights
-from survbag.inputs.design import row_index
-from survbag.inputs.labelled import read_survival
+from survbag.consistency import check_times
+from survbag.inputs.arguments import (
+    check_choice,
+    check_integer,
+    check_jobs,
+    read_seed,
+    read_times,
+    read_weights,
+)
+from survbag.inputs.design import Design
+from survbag.inputs.labelled import read_new_survival, read_survival
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.inputs.table import read_table
 from survbag.metrics.pairs import harrell
 from survbag.parallel import one_blas_thread
-from survbag.reporting.importance_plot import plot_importance
+from survbag.reporting.axes import Axes
+from survbag.reporting.importance import plot_importance
 from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
 from survbag.storage import Saveable
+from survbag.storage.state import Sometimes
 from survbag.survival.curves import StepFunction, median, restricted_mean, thin
+from survbag.survival.predictor import Predictor
 from survbag.validation.inspection import partial_dependence, permutation_importance
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_TIMES = 1000
 MOST_CURVE_VALUES = 500_000_000
@@ -39,26 +49,43 @@ def outcome_or_data(y: Any, data: Any) -> Any:
 
 
 class Estimator(Saveable, BaseEstimator, ABC):
-    """A model that remembers how its training data were coded."""
+    """A model that remembers how its training data were coded.
+
+    A fit's whole state is the annotated attributes that end in "_", and those are what is saved.
+    """
 
     na_action: str
+    n_jobs: int | None = None
+    design_: Design
+    facts_: dict[str, str]
+    time_unit_: str | None
+    feature_names_in_: Sometimes[np.ndarray]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
 
+    @property
+    def n_features_in_(self) -> int:
+        """The number of the data's columns that are read."""
+        return len(self.design_.inputs)
+
+    def _plan(self, sample: Sample) -> Any:
+        """Check every argument against the data, and do no work."""
+
     @abstractmethod
-    def _fit(self, sample: Sample) -> None: ...
+    def _fit(self, sample: Sample, plan: Any) -> None: ...
 
     def _learn(self, sample: Sample, **options: Any) -> Self:
-        """Replace any earlier fit; `options` go to `_fit`."""
+        """Replace any earlier fit; `options` go to `_plan`."""
         self._check_arguments_present()
+        plan = self._plan(sample, **options)
         self._forget()
         try:
             self._remember(sample)
             with one_blas_thread():
-                self._fit(sample, **options)
+                self._fit(sample, plan)
         except BaseException:
             # Half of a new fit beside half of an old one would predict nonsense.
             self._forget()
@@ -69,7 +96,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def importance(self) -> pd.DataFrame:
         """Rank the variables, the most important first."""
 
-    def plot_importance(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+    def plot_importance(self, top: int = 20, ax: Axes | None = None) -> Axes:
         """Draw the `top` rows of `importance`."""
         return plot_importance(self.importance(), top, ax)
 
@@ -79,15 +106,14 @@ class Estimator(Saveable, BaseEstimator, ABC):
 
     def _remember(self, sample: Sample) -> None:
         design = self.design_ = sample.design
-        self.n_features_in_ = len(design.inputs)
         # As in scikit-learn, a frame's columns have names only if they are labelled by strings.
         labels = getattr(sample.table.source, "columns", ())
         if design.named and any(isinstance(label, str) for label in labels):
             self.feature_names_in_ = np.array(design.inputs, dtype=object)
         self.time_unit_ = sample.time_unit
         facts: dict[str, object] = {"Rows": len(sample)}
-        if sample.y.dtype.names:
-            facts["Events"] = int(sample.event.sum())
+        if isinstance(sample.y, Outcome):
+            facts["Events"] = int(sample.outcome.event.sum())
         if sample.n_dropped:
             facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
         facts["Variables"] = len(design.variables)
@@ -97,11 +123,15 @@ class Estimator(Saveable, BaseEstimator, ABC):
             facts["Missing values"] = f"{missing.sum()} in {n_variables} of the variables"
         if sample.time_unit:
             facts["Time unit"] = sample.time_unit
-        self._data_facts = facts
+        self.facts_ = {label: str(fact) for label, fact in facts.items()}
+
+    def _check_state(self) -> None:
+        check_jobs(self.n_jobs)
+        check_choice("na_action", self.na_action, ("fail", "omit"))
 
     def _facts(self) -> dict[str, object]:
         check_is_fitted(self)
-        return dict(self._data_facts)
+        return dict(self.facts_)
 
     def _encode(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -114,12 +144,9 @@ class SurvivalEstimator(Estimator):
     Curves are right-continuous step functions, and stay flat after the last event time.
     """
 
-    @abstractmethod
-    def _risk(self, values: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Predict curves of shape (n_rows, n_times) at ascending times."""
+    predictor_: Predictor
+    times_: np.ndarray
+    last_time_: float
 
     def fit(
         self,
@@ -165,18 +192,15 @@ class SurvivalEstimator(Estimator):
         DataFrame
             A row for each row of `X`, and a column for each time.
         """
-        values = self._encode(X)
+        values = self._encode(table := read_table(X))
         times = self.times_ if times is None else read_times(times, self.time_unit_)
         if len(values) * len(times) > MOST_CURVE_VALUES:
             raise ValueError(
                 f"{len(values):,} rows x {len(times):,} times is over the limit of "
                 f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
             )
-        ascending, position = np.unique(times, return_inverse=True)
-        survival = self._survival(values, ascending)
-        if not np.array_equal(ascending, times):
-            survival = survival[:, position]
-        return pd.DataFrame(survival, row_index(X), pd.Index(times, name="time"), copy=False)
+        survival = self.predictor_.survival(values, times, self.n_jobs)
+        return pd.DataFrame(survival, table.index, pd.Index(times, name="time"), copy=False)
 
     def predict_cumulative_hazard(self, X: Any, times: Any = None) -> pd.DataFrame:
         """Predict minus the log of `predict_survival`."""
@@ -213,7 +237,7 @@ class SurvivalEstimator(Estimator):
         """Measure Harrell's concordance; after a formula, `X` may hold the outcome too."""
         sample = self._labelled(X, y)
         weight = read_weights("sample_weight", sample_weight, len(sample))
-        return harrell(sample.time, sample.event, self._risk(sample.values), weight)
+        return harrell(sample.outcome, self._risk(sample.values), weight)
 
     def permutation_importance(
         self, X: Any, y: Any = None, *, n_repeats: int = 5, random_state: Any = None
@@ -259,37 +283,45 @@ class SurvivalEstimator(Estimator):
 
         return partial_dependence(predict, self.design_, X, variable, values)
 
-    def plot_survival(self, X: Any, ax: "Axes | None" = None) -> "Axes":
+    def plot_survival(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the predicted survival curve of each row."""
         check_is_fitted(self)
         times = np.unique(np.r_[0.0, self.times_, self.last_time_])
         return plot_survival(self.predict_survival(X, times), self.time_unit_, ax)
 
     def plot_permutation_importance(
-        self, X: Any, y: Any = None, top: int = 20, ax: "Axes | None" = None, **options: Any
-    ) -> "Axes":
+        self, X: Any, y: Any = None, top: int = 20, ax: Axes | None = None, **options: Any
+    ) -> Axes:
         """Draw the `top` rows of `permutation_importance`, which takes the `options`."""
         return plot_importance(self.permutation_importance(X, y, **options), top, ax)
 
     def plot_partial_dependence(
-        self, X: Any, variable: str, ax: "Axes | None" = None, **options: Any
-    ) -> "Axes":
+        self, X: Any, variable: str, ax: Axes | None = None, **options: Any
+    ) -> Axes:
         """Draw `partial_dependence`, which takes the `options`."""
         return plot_partial_dependence(self.partial_dependence(X, variable, **options), ax)
 
     def _remember(self, sample: Sample) -> None:
         super()._remember(sample)
         counted = sample.weight > 0
-        self.times_ = thin(sample.time[counted & sample.event], MOST_TIMES)
-        self.last_time_ = float(sample.time[counted].max())
+        self.times_ = thin(sample.outcome.time[counted & sample.outcome.event], MOST_TIMES)
+        self.last_time_ = float(sample.outcome.time[counted].max())
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_times(self, "times_")
+
+    def _risk(self, values: np.ndarray) -> np.ndarray:
+        return self.predictor_.risk(values, self.n_jobs)
 
     def _labelled(self, X: Any, y: Any) -> Sample:
         check_is_fitted(self)
-        return self.design_.encode_survival(X, y)
+        return read_new_survival(self.design_, X, y)
 
     def _reduce_curves(
         self, values: np.ndarray, reduce: Callable[[np.ndarray, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         """Reduce each row's curve to a number, without holding all the curves at once."""
         blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
-        return np.concatenate([reduce(self.times_, self._survival(b, self.times_)) for b in blocks])
+        curves = (self.predictor_.curves(block, self.times_, self.n_jobs) for block in blocks)
+        return np.concatenate([reduce(self.times_, block) for block in curves])

@@ -1,6 +1,7 @@
 """Cox regression with a ridge penalty."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,21 @@ from scipy.special import ndtr
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
-from survbag.inputs.arguments import check_choice, check_number
+from survbag.inputs.arguments import check_automatic
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.reporting.importance import ranking
 from survbag.reporting.summary import Summary, summarise
+from survbag.survival.cox.predictor import ProportionalHazards, spread_by_variable
 from survbag.survival.cox.ridge import fit_cox, standard_errors
+from survbag.survival.cox.sweep import make_sweep
 
 MOST_DIMENSIONS = 5000
 
 
+@dataclass(repr=False, eq=False)
 class Cox(SurvivalEstimator):
     """Cox's proportional hazards model, with a ridge penalty that is tuned by default.
 
@@ -44,88 +50,86 @@ class Cox(SurvivalEstimator):
         The penalty used.
     """
 
-    def __init__(self, penalty: float | str = "auto", *, na_action: str = "fail") -> None:
-        self.penalty = penalty
-        self.na_action = na_action
+    penalty: float | str = "auto"
+    _: KW_ONLY
+    na_action: str = "fail"
+
+    predictor_: ProportionalHazards = field(init=False)
+    coef_: pd.Series = field(init=False)
+    standard_error_: pd.Series | None = field(init=False)
+    penalty_: float = field(init=False)
+    degrees_of_freedom_: float = field(init=False)
+    converged_: bool = field(init=False)
+    spread_: np.ndarray = field(init=False)
 
     def importance(self) -> pd.DataFrame:
         """Rank variables by the standard deviation of their part of the log hazard ratio."""
         check_is_fitted(self)
-        variables = pd.Index(self.design_.variables, name="variable")
-        table = pd.DataFrame({"importance": self._spread}, variables)
-        return table.sort_values("importance", ascending=False, kind="stable")
+        return ranking(self.design_, self.spread_)
 
     def summary(self) -> Summary:
         """Describe the data, the penalty and the coefficients."""
         facts = self._facts()
         chosen = " (by marginal likelihood)" if self.penalty == "auto" else ""
         facts["Ridge penalty"] = f"{self.penalty_:.4g}{chosen}"
-        facts["Degrees of freedom"] = f"{self._model.degrees_of_freedom:.3g}"
-        if not self._model.converged:
+        facts["Degrees of freedom"] = f"{self.degrees_of_freedom_:.3g}"
+        if not self.converged_:
             facts["Warning"] = "a coefficient may be infinite"
         with np.errstate(over="ignore"):
             table = pd.DataFrame({"coef": self.coef_, "exp(coef)": np.exp(self.coef_)})
         if self.standard_error_ is not None:
             z = self.coef_ / self.standard_error_
             table["se(coef)"], table["z"], table["p"] = self.standard_error_, z, 2 * ndtr(-abs(z))
-        strongest = np.argsort(-self._spread[self.design_.column_variable], kind="stable")
+        strongest = np.argsort(-self.spread_[self.design_.column_variable], kind="stable")
         tables = {"Coefficients, by importance": table.iloc[strongest]} if len(table) else {}
         return summarise("Cox proportional hazards model", facts, tables)
 
-    def _fit(self, sample: Sample) -> None:
-        penalty = self._checked_penalty(sample)
+    def _fit(self, sample: Sample, plan: float | None) -> None:
         matrix = sample.design.expand(sample.values)
-        self._scaling = Scaling.learn(matrix, sample.weight).for_ridge()
-        X = self._scaling.standardise(matrix)
-        data = X, sample.time, sample.event, sample.weight
-        self._model = fit_cox(*data, penalty)
-        if not self._model.converged:
+        scaling = Scaling.learn(matrix, sample.weight).for_ridge()
+        X = scaling.standardise(matrix)
+        fit = fit_cox(X, make_sweep(sample.outcome, sample.weights), plan)
+        if not fit.converged:
             warnings.warn(
                 "A coefficient may be infinite: some columns put the deaths in perfect order. "
                 'Use a larger penalty, or penalty="auto".',
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        coef, scale = self._model.coef, self._scaling.scale
+        self.predictor_ = ProportionalHazards(
+            sample.design, scaling, fit.coef, fit.likelihood.baseline()
+        )
+        self.penalty_, self.converged_ = fit.penalty, fit.converged
+        self.degrees_of_freedom_ = fit.degrees_of_freedom
         columns = pd.Index(sample.design.columns)
-        self.penalty_ = self._model.penalty
-        self.coef_ = pd.Series(coef / scale, columns, name="coef")
-        self.standard_error_ = None
-        if penalty == 0:
-            errors = standard_errors(*data, coef)
-            self.standard_error_ = pd.Series(errors / scale, columns, name="se")
-        self._spread = _spread_by_variable(X, coef, sample)
+        self.coef_, self.standard_error_ = (
+            pd.Series(fit.coef / scaling.scale, columns, name="coef"),
+            None,
+        )
+        if plan == 0:
+            errors = standard_errors(fit.likelihood) / scaling.scale
+            self.standard_error_ = pd.Series(errors, columns, name="se")
+        self.spread_ = spread_by_variable(X, fit.coef, sample)
 
-    def _checked_penalty(self, sample: Sample) -> float | None:
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_arrays(self, "spread_", np.float64, len(self.design_.variables))
+        for table in (self.coef_, self.standard_error_):
+            require(
+                table is None or table.index.tolist() == self.design_.columns,
+                "a coefficient's name",
+            )
+
+    def _plan(self, sample: Sample) -> float | None:
         n_rows, n_columns = len(sample), len(sample.design.columns)
         if min(n_rows, n_columns) > MOST_DIMENSIONS:
             raise ValueError(
                 f"Cox has a limit of {MOST_DIMENSIONS:,} on the lesser of rows ({n_rows:,}) and "
                 f"columns ({n_columns:,}). Choose fewer columns first, say with cox_screen."
             )
-        if isinstance(self.penalty, str):
-            check_choice("penalty", self.penalty, ("auto",))
-            return None
-        penalty = check_number("penalty", self.penalty, low=0)
+        penalty = check_automatic("penalty", self.penalty, low=0)
         if penalty == 0 and n_columns > n_rows:
             raise ValueError(
                 f"penalty=0 cannot fit {n_columns:,} columns to {n_rows:,} rows. Use a penalty."
             )
         return penalty
-
-    def _risk(self, values: np.ndarray) -> np.ndarray:
-        return self._scaling.standardise(self.design_.expand(values)) @ self._model.coef
-
-    def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return self._model.survival(self._risk(values), times)
-
-
-def _spread_by_variable(X: np.ndarray, coef: np.ndarray, sample: Sample) -> np.ndarray:
-    """Find the standard deviation of each variable's part of ``X @ coef``, for centred X."""
-    owner, n_variables = sample.design.column_variable, len(sample.design.variables)
-    column_variance = np.einsum("i,ij,ij->j", sample.weight / sample.weight.sum(), X, X)
-    variance = np.bincount(owner, column_variance * coef**2, n_variables)
-    for variable in np.flatnonzero(np.bincount(owner) > 1):
-        part = X[:, owner == variable] @ coef[owner == variable]
-        variance[variable] = np.average(part**2, weights=sample.weight)
-    return np.sqrt(variance)

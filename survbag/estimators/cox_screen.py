@@ -13,6 +13,7 @@ from survbag.estimators.base import outcome_or_data
 from survbag.inputs.arguments import check_jobs
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import Scaling
+from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.cox.univariate import fit_each_column
 
 MOST_NAMED = 5
@@ -64,7 +65,7 @@ def cox_screen(
     if missing.any():
         n_missing = missing.sum(axis=0)
         matrix = Scaling.learn(matrix, sample.weight).fill(matrix)
-    coef, error = fit_each_column(matrix, sample.time, sample.event, sample.weight, n_jobs)
+    coef, error = fit_each_column(matrix, make_sweep(sample.outcome, sample.weights), n_jobs)
     infinite, tested = np.isinf(error), ~np.isnan(error)
     p = 2 * ndtr(-abs(np.where(infinite, 0, coef)) / error)
     adjusted = p.copy()

@@ -1,33 +1,31 @@
 """What the D/S/A estimators share, whatever their outcome."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.consistency import ANY, check_arrays, require
 from survbag.dsa.fold import Problem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import Loss
 from survbag.dsa.polynomial import Polynomial
-from survbag.dsa.procedure import Byproducts, DSAFit, fit_dsa
+from survbag.dsa.predictor import Regression
+from survbag.dsa.procedure import DSAFit, Plan
 from survbag.estimators.base import Estimator, outcome_or_data
 from survbag.estimators.dsa_settings import read_grid
 from survbag.inputs.arguments import check_choice, check_integer, check_jobs, read_seed
 from survbag.inputs.dsa_arguments import read_forced
 from survbag.inputs.sample import Sample
 from survbag.reporting import dsa_plots
-from survbag.reporting.dsa_summary import describe_procedure, summarise_dsa
+from survbag.reporting.axes import Axes, Figure
+from survbag.reporting.dsa_summary import summarise_dsa
 from survbag.reporting.summary import Summary
 from survbag.resampling.folds import make_splits
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_REPEATS = 1000
 
@@ -50,35 +48,62 @@ class SizedModel:
     cv_risk: float
 
 
+@dataclass(repr=False, eq=False)
 class DSAEstimator(Estimator):
     """A polynomial chosen by cross-validated, and perhaps bagged, D/S/A searches."""
 
-    _reader: "staticmethod[..., Sample]"
-    cv: Any
-    nsplits: int
-    random_state: Any
-    n_jobs: int | None
+    _reader: ClassVar[Any]
+    maxsize: int = 10
+    maxorderint: int = 2
+    maxsumofpow: int = 2
+    _: KW_ONLY
+    force: Any = None
+    deletion: bool = True
+    substitution: bool = True
+    screening: Any = "auto"
+    n_screened: Any = None
+    bootstrap: Any = None
+    n_estimators: int = 100
+    max_features: int | str | None = "auto"
+    cv: Any = 5
+    nsplits: int = 1
+    selection: str = "auto"
+    center: bool = True
+    extrapolate: bool = False
+    na_action: str = "fail"
+    random_state: Any = None
+    n_jobs: int | None = None
 
-    def _search(
-        self, sample: Sample, family: Family, strata: np.ndarray, loss: "Callable[[int], Loss]"
-    ) -> Byproducts:
-        """Run the procedure; `loss` makes the loss, given the number of splits."""
+    predictor_: Regression = field(init=False)
+    search_: DSAFit = field(init=False)
+    residuals_: np.ndarray = field(init=False)
+
+    def _plan_search(
+        self, sample: Sample, family: Family, strata: np.ndarray, loss: Callable[[int], Loss]
+    ) -> Plan:
+        """Check the arguments that all share; `loss` makes the loss, given the number of splits."""
         grid = read_grid(self.get_params(deep=False), sample, family.n_outputs)
         n_repeats = check_integer("nsplits", self.nsplits, low=1, high=MOST_REPEATS)
         fold_seed, seed = read_seed(self.random_state).spawn(2)
         rng = np.random.default_rng(fold_seed)
         pairs = make_splits(self.cv, strata, sample.groups, rng, n_repeats)
         problem = Problem(sample, loss(len(pairs)), family, grid)
-        self.dsa_, byproducts = fit_dsa(problem, pairs, n_repeats, seed, check_jobs(self.n_jobs))
-        self.procedure_ = describe_procedure(grid, self.dsa_, len(pairs), n_repeats)
-        return byproducts
+        return Plan(problem, pairs, n_repeats, seed, check_jobs(self.n_jobs))
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        n_outputs = max(len(getattr(self, "classes_", ())) - 1, 1)
+        for polynomial in (self.polynomial_, *self.search_.by_size.values()):
+            check_arrays(polynomial, "coef", np.float64, n_outputs, ANY)
+        require(self.search_.effects.n_outputs == n_outputs, "the number of outputs")
 
     def _fitted(self) -> DSAFit:
         check_is_fitted(self)
-        return self.dsa_
+        return self.search_
 
-    def _values(self, values: np.ndarray) -> np.ndarray:
-        return self.polynomial_.values(self.design_.expand(values))
+    def _response(self, X: Any) -> np.ndarray:
+        values = self._encode(X)
+        return self.predictor_.response(values)
 
     def _equation(self, polynomial: Polynomial) -> pd.Series | pd.DataFrame:
         return self._label_outputs(polynomial.equation(self.design_.columns))
@@ -86,7 +111,8 @@ class DSAEstimator(Estimator):
     @property
     def polynomial_(self) -> Polynomial:
         """The fitted polynomial, in the search's own columns."""
-        return self._fitted().polynomial
+        check_is_fitted(self)
+        return self.predictor_.polynomial
 
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
@@ -126,9 +152,7 @@ class DSAEstimator(Estimator):
 
     def summary(self) -> Summary:
         """Describe the data, the procedure, the risks, the equation and the importances."""
-        return summarise_dsa(
-            type(self).__name__, self._facts() | self.procedure_, self.dsa_, self.coef_
-        )
+        return summarise_dsa(type(self).__name__, self._facts(), self.search_, self.coef_)
 
     def best_models(self) -> dict[int, SizedModel]:
         """Give the model of every size, at the other settings of `best_params_`."""
@@ -159,7 +183,7 @@ class DSAEstimator(Estimator):
         given = clone(self).set_params(
             force=terms, maxsize=size, maxorderint=1, bootstrap=None, screening=[], n_screened=None
         )
-        return float(given.fit(sample, **fit_options).cv_risk_.iloc[-1, 0])
+        return float(given._learn(sample, **fit_options).cv_risk_.iloc[-1, 0])
 
     def importance(self) -> pd.DataFrame:
         """Rank the variables by how far they move the predictions.
@@ -212,11 +236,11 @@ class DSAEstimator(Estimator):
         """
         return self._fitted().stability[check_choice("by", by, ("variable", "term"))].copy()
 
-    def plot_cv_risk(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_cv_risk(self, ax: Axes | None = None) -> Axes:
         """Draw the cross-validated risk against size, a line for each order."""
         return dsa_plots.plot_risk(self.cv_risk_, ax)
 
-    def plot_importance_curves(self, variables: Any = None) -> "Figure":
+    def plot_importance_curves(self, variables: Any = None) -> Figure:
         """Draw the importance curves of `variables`; by default up to six that matter most."""
         if variables is None:
             sizes = self.importance()["importance"]
@@ -225,9 +249,7 @@ class DSAEstimator(Estimator):
         names = [variables] if isinstance(variables, str) else variables
         return dsa_plots.plot_curves([self.importance_curve(name) for name in names])
 
-    def plot_stability(
-        self, by: str = "variable", top: int = 20, ax: "Axes | None" = None
-    ) -> "Axes":
+    def plot_stability(self, by: str = "variable", top: int = 20, ax: Axes | None = None) -> Axes:
         """Draw the `top` rows of `stability`."""
         return dsa_plots.plot_stability(self.stability(by), top, ax)
 

@@ -85,7 +85,7 @@ def dsa_path(
     scaled = np.ascontiguousarray(scaling.fill(matrix) / scaling.scale)
     limits = Limits(size - len(forced), order, degree, *moves)
     indicates = np.where(scaling.binary, sample.design.column_feature, -1)
-    data = scaled, sample.y.copy(), sample.weight, np.arange(len(names)), indicates
+    data = scaled, sample.y.copy(), sample.weights.given, np.arange(len(names)), indicates
     # Off this thread, so that Ctrl-C need not wait for a long search.
     (path,) = spread(_search, data, [(pack(forced, degree), limits, None)], n_jobs=1)
     models = []

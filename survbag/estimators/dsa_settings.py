@@ -10,7 +10,7 @@ from survbag.dsa.search.terms import pack
 from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
 from survbag.inputs.dsa_arguments import MOST_POWER, read_forced, read_ranks
 from survbag.inputs.sample import Sample
-from survbag.resampling.bootstraps import KINDS
+from survbag.resampling.bootstraps import KINDS, Proper
 
 MOST_TERMS = 100
 MOST_RESAMPLES = 100_000
@@ -84,7 +84,7 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
         extrapolate=check_flag("extrapolate", settings["extrapolate"]),
         blend=None if selection == "auto" else selection == "blend",
         n_estimators=check_integer("n_estimators", settings["n_estimators"], 1, MOST_RESAMPLES),
-        prior_options={name: settings[name] for name in prior_names if name in settings},
+        proper=Proper.read(sample.design, *(settings[n] for n in prior_names if n in settings)),
     )
 
 

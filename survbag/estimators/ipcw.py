@@ -1,26 +1,26 @@
 """Censoring weights on their own, and their diagnostics."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.models import censoring_model, warn_once
-from survbag.censoring.weights import read_horizon, weight_cap
+from survbag.censoring.weights import Cap
+from survbag.inputs.arguments import read_horizon
 from survbag.inputs.followup import read_outcome
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.r_objects import from_r
+from survbag.reporting.axes import Figure
 from survbag.reporting.censoring_plot import plot_censoring
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from survbag.survival.horizon import resolve_horizon
 
 
 class CensoringReport(CensoringDiagnostics):
     """Diagnostics that can plot themselves."""
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw G over time beside a histogram of the weights."""
         return plot_censoring(self)
 
@@ -62,7 +62,7 @@ def ipcw(
     >>> ipcw(Surv([1, 2, 2, 3, 4], [1, 1, 0, 1, 0]))
     array([1. , 1. , 0. , 1.5, 0. ])
     """
-    return _report(y, X, censoring, horizon, max_weight, max_weight_share, sample_weight).weights
+    return censoring_diagnostics(**locals()).weights
 
 
 def censoring_diagnostics(
@@ -83,29 +83,17 @@ def censoring_diagnostics(
         With `weights`, `survival` (quantiles of G by time), `effective_size`, `n_capped`,
         `n_floored` and ``plot()``. It prints as a short summary.
     """
-    return _report(y, X, censoring, horizon, max_weight, max_weight_share, sample_weight)
-
-
-def _report(
-    y: Any,
-    X: Any,
-    censoring: Any,
-    horizon: float | str | None,
-    max_weight: float | None,
-    max_weight_share: float | None,
-    sample_weight: Any,
-) -> CensoringReport:
     if isinstance(from_r(y), str):
         sample = read_survival(y, X, sample_weight)
     elif X is None:
-        no_columns = np.empty((len(read_outcome(y)[0]), 0))
+        no_columns = np.empty((len(read_outcome(y)), 0))
         sample = read_survival(no_columns, y, sample_weight)
     else:
         sample = read_survival(X, y, sample_weight)
-    cap = weight_cap(max_weight, max_weight_share, len(sample))
-    limit = read_horizon(horizon, sample.time, sample.event, sample.weight)
+    cap = Cap.read(max_weight, max_weight_share).among(len(sample))
+    limit = resolve_horizon(read_horizon(horizon), sample.outcome, sample.weight)
     G = censoring_model(censoring).bind(sample).fit(sample.weight)
     report = CensoringReport(**vars(diagnose(G, sample, limit, cap)))
     floored = f"G was raised to its floor, {G.floor:.3g}, for {report.n_floored} of the weights"
-    warn_once(G.notes + Counter({floored: min(report.n_floored, 1)}), stacklevel=4)
+    warn_once(G.notes + Counter({floored: min(report.n_floored, 1)}), stacklevel=3)
     return report

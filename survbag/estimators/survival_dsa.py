@@ -1,35 +1,39 @@
 """Cross-validated bagged D/S/A regression for censored times."""
 
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.censoring.diagnostics import diagnose
+from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
-from survbag.censoring.weights import read_horizon
+from survbag.censoring.weights import Cap
 from survbag.dsa.calibration import ScoreCurves
 from survbag.dsa.fold import EMPTY
 from survbag.dsa.losses.censored import CensoredLoss, CensoredResponse
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.targets import LABELS
+from survbag.dsa.predictor import CalibratedRegression
+from survbag.dsa.procedure import Plan, fit_dsa
 from survbag.estimators.base import SurvivalEstimator, outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
-from survbag.inputs.arguments import check_choice, check_flag
+from survbag.inputs.arguments import check_choice, check_flag, read_horizon
 from survbag.inputs.dsa_arguments import read_split_weights
 from survbag.inputs.labelled import read_survival
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.reporting.axes import Figure
 from survbag.reporting.censoring_plot import plot_censoring
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from survbag.reporting.dsa_summary import describe_procedure
 
 LOSSES = {"doubly_robust": "doubly robust", "ipcw": "inverse probability of censoring weighted"}
 
 
+@dataclass(repr=False, eq=False)
 class SurvivalDSA(DSAEstimator, SurvivalEstimator):
     """Predict a censored time by a polynomial: cross-validated bagged D/S/A regression.
 
@@ -75,8 +79,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
     target : {"time", "log", "log1p"}
         Predict the mean of T, log(T) or log(T + 1), with T restricted to the horizon.
     horizon : "auto", number or None
-        "auto" is the latest time to which a fifth of the rows are followed, or none if no row
-        is censored.
+        "auto" is the latest time to which a fifth of the rows are followed.
     loss : {"doubly_robust", "ipcw"}
         The paper's "ipcw" weights the observed rows; "doubly_robust" uses censored rows too.
     censoring : {"km", "cox", "hare", "auto"} or censoring model
@@ -96,8 +99,6 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
     Attributes
     ----------
-    horizon_ : float
-        Infinite if there is none.
     residuals_ : ndarray of shape (n_rows,)
         The training response less its prediction. Under "ipcw", NaN for unobserved rows.
     rss_ : float
@@ -108,68 +109,22 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
     _reader = staticmethod(read_survival)
 
-    def __init__(
-        self,
-        maxsize: int = 10,
-        maxorderint: int = 2,
-        maxsumofpow: int = 2,
-        *,
-        force: Any = None,
-        deletion: bool = True,
-        substitution: bool = True,
-        screening: Any = "auto",
-        n_screened: Any = None,
-        bootstrap: Any = "efron",
-        n_estimators: int = 100,
-        max_features: int | str | None = "auto",
-        prior: Any = None,
-        prior_weight: float | str = "auto",
-        resample_size: int | None = None,
-        cv: Any = 5,
-        nsplits: int = 1,
-        selection: str = "auto",
-        target: str = "time",
-        horizon: float | str | None = "auto",
-        loss: str = "doubly_robust",
-        censoring: Any = "km",
-        refit_censoring: bool = True,
-        max_weight: float | None = None,
-        max_weight_share: float | None = None,
-        center: bool = True,
-        extrapolate: bool = False,
-        na_action: str = "fail",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.maxsize = maxsize
-        self.maxorderint = maxorderint
-        self.maxsumofpow = maxsumofpow
-        self.force = force
-        self.deletion = deletion
-        self.substitution = substitution
-        self.screening = screening
-        self.n_screened = n_screened
-        self.bootstrap = bootstrap
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.prior = prior
-        self.prior_weight = prior_weight
-        self.resample_size = resample_size
-        self.cv = cv
-        self.nsplits = nsplits
-        self.selection = selection
-        self.target = target
-        self.horizon = horizon
-        self.loss = loss
-        self.censoring = censoring
-        self.refit_censoring = refit_censoring
-        self.max_weight = max_weight
-        self.max_weight_share = max_weight_share
-        self.center = center
-        self.extrapolate = extrapolate
-        self.na_action = na_action
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    bootstrap: Any = "efron"
+    prior: Any = None
+    prior_weight: float | str = "auto"
+    resample_size: int | None = None
+    target: str = "time"
+    horizon: float | str | None = "auto"
+    loss: str = "doubly_robust"
+    censoring: Any = "km"
+    refit_censoring: bool = True
+    max_weight: float | None = None
+    max_weight_share: float | None = None
+
+    predictor_: CalibratedRegression = field(init=False)
+    rss_: float = field(init=False)
+    censoring_diagnostics_: CensoringDiagnostics | None = field(init=False)
 
     @classmethod
     def sinisi2005(cls, **overrides: Any) -> Self:
@@ -211,52 +166,48 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
         Parameters
         ----------
-        X : str, DataFrame or array
-            A formula whose right side lists the candidates, or the candidates themselves.
-        y : DataFrame or outcome
-            The data after a formula, and otherwise the outcome, as made by `Surv`.
-        sample_weight : array or column name, optional
-        groups : array or column name, optional
-            Subjects, whose rows stay together in folds and resamples.
-        data : DataFrame, optional
-            Another name for `y` after a formula.
+        X, y, sample_weight, groups, data
+            As for `Cox.fit`. The formula's right side, or `X`, holds the candidates.
         censoring_weights : array of shape (n_rows,) or (n_splits + 1, n_rows), optional
             Your own weights, in place of a censoring model's: for all fits, or for each split
             and then the final fit. The loss is then "ipcw", and "auto" sets no horizon.
         """
         sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
-        # A fold, which comes as a Sample, may lack the first event or the last row by chance.
-        if not isinstance(X, Sample):
-            _check_horizon(self.horizon, sample)
+        # Not in the plan: a fold may lack the first event or the last row by chance.
+        _check_horizon(read_horizon(self.horizon), sample.outcome)
         return self._learn(sample, censoring_weights=censoring_weights)
+
+    @property
+    def horizon_(self) -> float:
+        """The horizon; infinite if there is none."""
+        return self.predictor_.target.horizon
 
     def predict_response(self, X: Any) -> np.ndarray:
         """Evaluate the polynomial: the predicted mean of the target. `predict` is its negative."""
-        return self._values(self._encode(X))[0]
+        return self._response(X)[0]
 
     def predict_time(self, X: Any) -> np.ndarray:
         """Predict a time from 0 to the horizon: the restricted mean, or for logs geometric mean."""
         check_is_fitted(self)
-        return self.target_.time(self.predict_response(X))
+        return self.predictor_.target.time(self.predict_response(X))
 
-    def plot_censoring(self) -> "Figure":
+    def plot_censoring(self) -> Figure:
         """Draw G over time beside a histogram of the censoring weights."""
         check_is_fitted(self)
         if self.censoring_diagnostics_ is None:
             raise ValueError("This fit had censoring_weights, and so no censoring model to draw.")
         return plot_censoring(self.censoring_diagnostics_)
 
-    def _fit(self, sample: Sample, censoring_weights: Any = None) -> None:
-        modelled = censoring_weights is None
-        loss = check_choice("loss", self.loss, LOSSES) if modelled else "ipcw"
-        model = censoring_model(self.censoring) if modelled else None
-        automatic = isinstance(self.horizon, str) and self.horizon == "auto"
+    def _plan(self, sample: Sample, censoring_weights: Any = None) -> tuple[Plan, dict[str, str]]:
+        model = censoring_model(self.censoring) if censoring_weights is None else None
+        loss = check_choice("loss", self.loss, LOSSES) if model else "ipcw"
+        horizon = read_horizon(self.horizon) or (None if model else np.inf)
 
         def make_loss(n_splits: int) -> CensoredLoss:
             return CensoredLoss(
                 sample,
                 check_choice("target", self.target, LABELS),
-                None if automatic and not modelled else self.horizon,
+                horizon,
                 model.bind(sample)
                 if model
                 else read_split_weights(
@@ -264,47 +215,44 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
                 ),
                 loss == "doubly_robust",
                 check_flag("refit_censoring", self.refit_censoring),
-                self.max_weight,
-                self.max_weight_share,
+                Cap.read(self.max_weight, self.max_weight_share),
             )
 
-        byproducts = self._search(sample, Family(1), sample.event, make_loss)
-        fold, response = byproducts.fold, byproducts.fold.response
-        assert isinstance(response, CensoredResponse)
-        self.target_, self.horizon_ = response.target, response.target.horizon
-        self.curves_ = ScoreCurves.learn(sample, byproducts, response.target)
-        residuals = response.y[:, 0] - self._values(sample.values)[0]
-        self.residuals_ = np.where(response.weight > 0, residuals, np.nan)
-        self.rss_ = float(fold.weight @ residuals**2)
+        facts = {
+            "Loss": LOSSES[loss],
+            "Censoring model": model.describe() if model else "the user's own weights",
+        }
+        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss), facts
 
-        facts = {"Target": response.target.describe(sample.time), "Loss": LOSSES[loss]}
-        facts["Censoring model"] = model.describe() if model else "the user's own weights"
+    def _fit(self, sample: Sample, plan: tuple[Plan, dict[str, str]]) -> None:
+        self.search_, byproducts = fit_dsa(plan[0])
+        polynomial, response = (
+            byproducts.polynomial,
+            cast(CensoredResponse, byproducts.fold.response),
+        )
+        curves = ScoreCurves.learn(sample, byproducts, response.target)
+        self.predictor_ = CalibratedRegression(sample.design, polynomial, response.target, curves)
+        residuals = response.y[:, 0] - self.predictor_.response(sample.values)[0]
+        self.residuals_ = np.where(response.weight > 0, residuals, np.nan)
+        self.rss_ = float(sample.weights.given * response.weight @ residuals**2)
+
+        self.facts_ |= {"Target": response.target.describe(sample.outcome.time)} | plan[1]
         self.censoring_diagnostics_ = None
         if response.G is not None:
             self.censoring_diagnostics_ = diagnose(response.G, sample, self.horizon_, response.cap)
-            facts |= self.censoring_diagnostics_.facts()
+            self.facts_ |= self.censoring_diagnostics_.facts()
         if notes := byproducts.notes:
-            facts["Fallbacks"] = describe_notes(notes)
-        self.procedure_ = facts | self.procedure_
+            self.facts_["Fallbacks"] = describe_notes(notes)
+        self.facts_ |= describe_procedure(plan[0], self.search_, len(polynomial.terms) - 1)
         warn_once({note: n for note, n in notes.items() if note not in EMPTY}, stacklevel=5)
 
-    def _risk(self, values: np.ndarray) -> np.ndarray:
-        return -self._values(values)[0]
 
-    def _survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return self.curves_.survival(self._values(values)[0], times)
-
-
-def _check_horizon(given: Any, sample: Sample) -> None:
+def _check_horizon(horizon: float | None, outcome: Outcome) -> None:
     """Catch a horizon outside the follow-up, as one in the wrong unit is."""
-    if given is None or isinstance(given, str):
+    if horizon is None:
         return
-    time, event = sample.time, sample.event
-    horizon, first, last = (
-        read_horizon(given, time, event, sample.weight),
-        time[event].min(),
-        time.max(),
-    )
+    time, event = outcome.time, outcome.event
+    first, last = time[event].min(), time.max()
     if horizon <= first:
         raise ValueError(
             f"No event precedes horizon={horizon:g}: the first is at {first:g}. Give the horizon "

@@ -11,59 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import CompleteLoss
+from survbag.dsa.predictor import Regression
+from survbag.dsa.procedure import Plan, fit_dsa
 from survbag.estimators.base import outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
 from survbag.inputs.dsa_arguments import read_split_weights
 from survbag.inputs.labelled import read_classification, read_new_response, read_regression
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
+from survbag.reporting.dsa_summary import describe_procedure
 
 
 class UncensoredDSA(DSAEstimator):
     """What `DSARegressor` and `DSAClassifier` share."""
-
-    def __init__(
-        self,
-        maxsize: int = 10,
-        maxorderint: int = 2,
-        maxsumofpow: int = 2,
-        *,
-        force: Any = None,
-        deletion: bool = True,
-        substitution: bool = True,
-        screening: Any = "auto",
-        n_screened: Any = None,
-        bootstrap: Any = None,
-        n_estimators: int = 100,
-        max_features: int | str | None = "auto",
-        cv: Any = 5,
-        nsplits: int = 1,
-        selection: str = "auto",
-        center: bool = True,
-        extrapolate: bool = False,
-        na_action: str = "fail",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.maxsize = maxsize
-        self.maxorderint = maxorderint
-        self.maxsumofpow = maxsumofpow
-        self.force = force
-        self.deletion = deletion
-        self.substitution = substitution
-        self.screening = screening
-        self.n_screened = n_screened
-        self.bootstrap = bootstrap
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.cv = cv
-        self.nsplits = nsplits
-        self.selection = selection
-        self.center = center
-        self.extrapolate = extrapolate
-        self.na_action = na_action
-        self.random_state = random_state
-        self.n_jobs = n_jobs
 
     def fit(
         self,
@@ -79,15 +39,8 @@ class UncensoredDSA(DSAEstimator):
 
         Parameters
         ----------
-        X : str, DataFrame or array
-            A formula whose right side lists the candidates, or the candidates themselves.
-        y : DataFrame or array
-            The data after a formula, and otherwise the outcome.
-        sample_weight : array or column name, optional
-        groups : array or column name, optional
-            Subjects, whose rows stay together in folds and resamples.
-        data : DataFrame, optional
-            Another name for `y` after a formula.
+        X, y, sample_weight, groups, data
+            As for `Cox.fit`. The formula's right side, or `X`, holds the candidates.
         split_weights : array of shape (n_splits + 1, n_rows), optional
             Weights on the loss for each split and then the final fit, such as inverse
             probabilities that you estimated from each split's training rows.
@@ -103,25 +56,30 @@ class UncensoredDSA(DSAEstimator):
 
     def predict_response(self, X: Any) -> np.ndarray:
         """Evaluate the polynomial: the mean, the logit, or each later class's logit."""
-        values = self._values(self._encode(X))
+        values = self._response(X)
         return values[0] if len(values) == 1 else values.T
 
-    def _fit(self, sample: Sample, split_weights: Any = None) -> None:
-        family = Family(sample.y.shape[1])
-
+    def _plan(self, sample: Sample, split_weights: Any = None) -> Plan:
         def make_loss(n_splits: int) -> CompleteLoss:
             weights = read_split_weights("split_weights", split_weights, n_splits, len(sample))
             return CompleteLoss(np.array(sample.y, order="C"), weights)
 
+        return self._plan_search(
+            sample, Family(sample.y.shape[1]), sample.y.argmax(axis=1), make_loss
+        )
+
+    def _fit(self, sample: Sample, plan: Plan) -> None:
+        family = plan.problem.family
+        self.search_, byproducts = fit_dsa(plan)
+        self.predictor_ = Regression(sample.design, byproducts.polynomial)
+        residuals = sample.y - family.mean(self.predictor_.response(sample.values)).T
+        self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
         if sample.classes is not None:
             self.classes_ = sample.classes
-        self._search(sample, family, sample.y.argmax(axis=1), make_loss)
-        residuals = sample.y - family.mean(self._values(sample.values)).T
-        self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
-        self.procedure_ = {"Risk": family.loss_name} | self.procedure_
-        if sample.classes is not None:
             first, *later = sample.classes.tolist()
-            self.procedure_ = {"Log odds": f"of {show(later)} against {first!r}"} | self.procedure_
+            self.facts_["Log odds"] = f"of {show(later)} against {first!r}"
+        self.facts_["Risk"] = family.loss_name
+        self.facts_ |= describe_procedure(plan, self.search_, len(byproducts.polynomial.terms) - 1)
 
 
 class DSARegressor(RegressorMixin, UncensoredDSA):
@@ -167,10 +125,11 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
     """
 
     _reader = staticmethod(read_classification)
+    classes_: np.ndarray
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probability of each of `classes_`."""
-        values = self._values(self._encode(X))
+        values = self._response(X)
         return Family(len(self.classes_)).mean(values).T
 
     def predict(self, X: Any) -> np.ndarray:

@@ -49,6 +49,14 @@ def check_choice(name: str, value: Choice, choices: Collection[Any]) -> Choice:
     return value
 
 
+def check_automatic(name: str, value: Any, low: float, high: float | None = None) -> float | None:
+    """Return a number from `low` to `high`, or None for "auto"."""
+    if not isinstance(value, str):
+        return check_number(name, value, low, high)
+    check_choice(f"{name}, if not a number,", value, ("auto",))
+    return None
+
+
 def check_flag(name: str, value: Any) -> bool:
     """Return `value` if it is True or False."""
     if not isinstance(value, bool | np.bool_):
@@ -106,3 +114,13 @@ def read_weights(name: str, weights: Any, n_rows: int, index: pd.Index | None = 
     if not numbers.any():
         raise ValueError(f"{name} is zero in every row: at least one weight must be positive.")
     return np.array(numbers)
+
+
+def read_horizon(horizon: Any) -> float | None:
+    """Turn the ``horizon`` argument into a time, infinite for None; "auto" becomes None."""
+    if isinstance(horizon, str):
+        check_choice("horizon", horizon, ("auto",))
+        return None
+    if horizon is not None and check_number("horizon", horizon, low=0, high=np.inf) == 0:
+        raise ValueError("horizon must be above 0; use None for no horizon.")
+    return np.inf if horizon is None else float(horizon)

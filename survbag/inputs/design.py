@@ -1,16 +1,13 @@
 """How columns of data become a model's features, and features become R's dummy columns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from survbag.consistency import check_arrays, require, within
 from survbag.inputs.formula.atoms import Atoms
 from survbag.inputs.table import Table, read_table
-
-if TYPE_CHECKING:
-    from survbag.inputs.sample import Sample
 
 # One product's parts: an atom, and the level that it must have (-1 for a number).
 Product = tuple[tuple[int, int], ...]
@@ -65,21 +62,8 @@ class Design:
         return self.atoms.levels[self.atoms.names[feature]] if self.n_levels[feature] else ()
 
     def encode(self, X: Any) -> np.ndarray:
-        """Compute the features of new rows: a data frame, an array or a Sample."""
-        if _is_sample(X):
-            if X.design is self or X.design._coding() == self._coding():
-                return X.values
-            X = X.data
+        """Compute the features of new rows."""
         return self.combine(self.atoms.read(self.align(read_table(X))))
-
-    def _coding(self) -> tuple:
-        return self.features, self.atoms, self.products
-
-    def encode_survival(self, X: Any, y: Any = None) -> "Sample":
-        """Read new labelled rows; without `y`, by the fitted formula's left side."""
-        from survbag.inputs.labelled import read_new_survival
-
-        return read_new_survival(self, X, y)
 
     def align(self, table: Table) -> Table:
         """Name new columns by position where either they or the training ones had no names."""
@@ -118,15 +102,26 @@ class Design:
         matrix[:, dummies] = _indicate(matrix[:, dummies], level)
         return matrix
 
-
-def _is_sample(X: Any) -> bool:
-    return hasattr(X, "__dataclass_fields__") and hasattr(X, "design")
+    def check(self, design: "Design") -> None:
+        """Check that a loaded design gives a value for each feature, and no unknown level."""
+        atoms, n_features = self.atoms, len(self.features)
+        n_main = n_features - len(self.products) if self.products else len(atoms.names)
+        n_levels = [len(atoms.levels.get(name, ())) for name in atoms.names[:n_main]]
+        check_arrays(self, "n_levels feature_variable", np.signedinteger, n_features)
+        check_arrays(self, "column_feature column_variable", np.signedinteger, len(self.columns))
+        require(self.n_levels.tolist() == n_levels + [0] * len(self.products), "a factor's levels")
+        require(
+            within(self.column_feature, n_features)
+            and within(self.column_variable, len(self.variables))
+            and all(0 <= atom < len(atoms.names) for parts in self.products for atom, _ in parts),
+            "a design's columns",
+        )
+        check_arrays(self, "is_stratum", np.bool_, n_features)
+        require(within(self.feature_variable, len(self.variables)), "a design's variables")
+        require(within(np.array(atoms.computed), len(atoms.names)), "a design's expressions")
+        if atoms.computed:
+            self.encode(np.empty((0, len(self.inputs))))
 
 
 def _indicate(codes: np.ndarray, level: int | np.ndarray) -> np.ndarray:
     return np.where(np.isnan(codes), np.nan, codes == level)
-
-
-def row_index(X: Any) -> pd.Index:
-    """Return the row labels that predictions for `X` carry."""
-    return X.index if _is_sample(X) else read_table(X).index

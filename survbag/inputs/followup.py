@@ -1,4 +1,4 @@
-"""Right-censored outcomes: a time and a status for each row."""
+"""Reading a time and a status for each row."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,10 +20,10 @@ from survbag.inputs.columns import (
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, match_arguments
 from survbag.inputs.messages import shorten, show, show_rows
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import ONLY_RIGHT_CENSORING, from_r
 from survbag.inputs.table import Table, read_table
 
-SURV = np.dtype([("event", bool), ("time", float)])
 TIE_TOLERANCE = np.sqrt(np.finfo(float).eps)
 STATUS_NAMES = ("event", "status")
 
@@ -49,13 +49,12 @@ def Surv(time: Any, event: Any = None, *more: Any) -> np.ndarray:
     names = _name(time, "time"), _name(event, "event")
     times = read_column(time, names[0])
     status = np.ones(len(times)) if event is None else read_column(event, names[1])
-    return Followup.of(times, status, names).complete(index_of(time))
+    return Followup.of(times, status, names).complete(index_of(time)).as_surv()
 
 
-def read_outcome(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the times and event flags of any accepted outcome."""
-    outcome = read_followup(y).complete(index_of(y))
-    return outcome["time"].copy(), outcome["event"].copy()
+def read_outcome(y: Any) -> Outcome:
+    """Read any accepted outcome."""
+    return read_followup(y).complete(index_of(y))
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,8 @@ class Followup:
             f"The status {self.names[1]!r}": np.isnan(self.status),
         }
 
-    def complete(self, index: pd.Index | None, rows: Any = slice(None)) -> np.ndarray:
-        """Check `rows`, whose labels are `index`, and return them as a Surv array."""
+    def complete(self, index: pd.Index | None, rows: Any = slice(None)) -> Outcome:
+        """Check `rows`, whose labels are `index`."""
         for subject, missing in self.missing().items():
             if missing[rows].any():
                 raise ValueError(
@@ -135,17 +134,15 @@ class Followup:
                     f"The time {self.names[0]!r} is {fault} in {show_rows(wrong, index)}. "
                     "Correct or drop those rows."
                 )
-        outcome = np.empty(len(time), SURV)
-        outcome["event"], outcome["time"] = self.status[rows] == self.event_code, _tie(time)
-        return outcome
+        return Outcome(tie(time), self.status[rows] == self.event_code)
 
 
-def _tie(time: np.ndarray) -> np.ndarray:
+def tie(time: np.ndarray) -> np.ndarray:
     """Give times that differ only by rounding error the smallest of their values."""
     distinct = np.unique(time)
     apart = np.diff(distinct) > TIE_TOLERANCE * distinct.mean()
     if apart.all():
-        return time
+        return np.array(time)
     kept = distinct[np.append(True, apart)]
     return kept[np.searchsorted(kept, time, side="right") - 1]
 

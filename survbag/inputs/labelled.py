@@ -16,8 +16,9 @@ from survbag.inputs.messages import show
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.reader import Reader
 from survbag.inputs.sample import Sample
-from survbag.inputs.table import Table, read_table
+from survbag.inputs.table import Table
 from survbag.inputs.uncensored import UncensoredOutcome
+from survbag.inputs.weights import Weights
 
 
 def read_survival(
@@ -27,14 +28,12 @@ def read_survival(
 
     Parameters
     ----------
-    X : formula, data frame, array or Sample
+    X : formula, data frame or array
     y : the data after a formula, or else the outcome
     sample_weight, groups : array-like of shape (n_rows,) or column name, optional
     na_action : {"fail", "omit"}
         What to do with rows whose outcome is missing.
     """
-    if isinstance(X, Sample):
-        return _amend(X, sample_weight, groups)
     reader = Reader(X, y, na_action)
     if reader.left is None:
         followup = read_followup(y)
@@ -44,11 +43,11 @@ def read_survival(
     outcome = followup.complete(reader.kept.index, reader.rows)
     sample = _sample(reader, outcome, sample_weight, groups)
     if reader.left is None:
-        status = outcome["event"].astype(float)
+        status = outcome.event.astype(float)
         times = _copies(sample, followup.time[reader.rows])
         statuses = _copies(sample, status) + _copies(sample, status + 1) if status.std() else []
         _refuse_leak(times + statuses, (*followup.names, *STATUS_NAMES), bool(times and statuses))
-    if not sample.weight[outcome["event"]].any():
+    if not sample.weight[outcome.event].any():
         raise ValueError(
             f"There are no events: by {followup.names[1]!r}, every row of positive weight is "
             "censored. Check how the status is coded."
@@ -61,8 +60,6 @@ def read_regression(
     X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
 ) -> Sample:
     """Read covariates and a numeric outcome, as `read_survival` does."""
-    if isinstance(X, Sample):
-        return _amend(X, sample_weight, groups)
     reader = Reader(X, y, na_action)
     response = UncensoredOutcome(y, reader.left, reader.evaluator)
     if len(response.columns) > 1:
@@ -82,8 +79,6 @@ def read_classification(
 
     The Sample's `y` holds each row's share of each class, and its weight counts the trials.
     """
-    if isinstance(X, Sample):
-        return _amend(X, sample_weight, groups)
     reader = Reader(X, y, na_action)
     response = UncensoredOutcome(y, reader.left, reader.evaluator)
     reader.keep_complete(response.missing())
@@ -95,41 +90,41 @@ def read_classification(
         _refuse_leak(_copies(sample, column[reader.rows]), response.names)
     if np.count_nonzero(sample.weight @ counts) < 2:
         raise ValueError(f"The outcome {show(response.names)} has only one class; 2 are needed.")
-    return replace(sample, weight=sample.weight * trials[:, 0], classes=classes)
+    return replace(sample, weights=Weights.of(sample.weights.given * trials[:, 0]), classes=classes)
 
 
-def read_covariates(formula: Any, data: Any) -> tuple[Design, np.ndarray]:
-    """Code a one-sided formula, which may use strata(). For a Sample, `.` is its covariates."""
+def read_covariates(formula: Any, table: Table, dot: Sequence[str]) -> tuple[Design, np.ndarray]:
+    """Code a one-sided formula, which may use strata(), and in which `.` is the columns `dot`."""
     formula = from_r(formula)
     if not isinstance(formula, str):
         raise TypeError(f"Expected a formula such as '~ age + sex'; got {show([formula])}.")
     left, right = parse_formula(formula)
     if left is not None:
         raise ValueError(f"This formula must have no left side: remove {left.label}.")
-    if isinstance(data, Sample):
-        return learn_design(Table(data.data), right, data.design.inputs, strata=True)
-    table = read_table(data, "data")
-    return learn_design(table, right, table.candidates([]), strata=True)
+    return learn_design(table, right, dot, strata=True)
 
 
-def read_new_survival(design: Design, X: Any, y: Any) -> Sample:
-    """Read labelled rows with a fitted design."""
-    if isinstance(X, Sample):
-        return replace(X, design=design, values=design.encode(X))
-    reader = Reader(X, y)
-    table, left = reader.table, _new_left(design, reader, y)
+def read_new_survival(
+    design: Design,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    na_action: str = "fail",
+) -> Sample:
+    """Read labelled rows with a fitted design; without `y`, by its formula's left side."""
+    reader = Reader(X, y, na_action)
+    left = _new_left(design, reader, y)
     if left is None:
         followup = read_followup(y)
     else:
         code = design.event_code if left.text == design.response else None
-        levels = dict(design.atoms.numbered)
-        followup = evaluate_followup(left, Evaluator(table, levels, learning=code is None), code)
-    reader.check_length("y", len(followup.time))
-    outcome, table = followup.complete(table.index), design.align(table)
-    values, weight = design.encode(table), reader.weights(None)
-    return Sample(
-        design, values, outcome, weight, None, table, reader.rows, time_unit=followup.time_unit
-    )
+        evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=code is None)
+        followup = evaluate_followup(left, evaluator, code)
+    reader.keep_complete(followup.missing())
+    outcome = followup.complete(reader.kept.index, reader.rows)
+    sample = _sample(reader, outcome, sample_weight, groups, design)
+    return replace(sample, table=design.align(reader.table), time_unit=followup.time_unit)
 
 
 def read_new_response(
@@ -151,20 +146,16 @@ def _new_left(design: Design, reader: Reader, y: Any) -> Node | None:
     return reader.left
 
 
-def _sample(reader: Reader, outcome: np.ndarray, sample_weight: Any, groups: Any) -> Sample:
-    weight, subjects = reader.weights(sample_weight), reader.groups(groups)
-    design, values = reader.covariates(sample_weight, groups)
+def _sample(
+    reader: Reader, outcome: Any, sample_weight: Any, groups: Any, design: Design | None = None
+) -> Sample:
+    weights, subjects = Weights.of(reader.weights(sample_weight)), reader.groups(groups)
+    if design is None:
+        design, values = reader.covariates(sample_weight, groups)
+    else:
+        values = design.encode(reader.kept)
     n_dropped = len(reader.table) - len(reader.rows)
-    return Sample(design, values, outcome, weight, subjects, reader.table, reader.rows, n_dropped)
-
-
-def _amend(sample: Sample, sample_weight: Any, groups: Any) -> Sample:
-    """Apply any further weights and subjects to a Sample."""
-    if sample_weight is None and groups is None:
-        return sample
-    reader = Reader(sample.data, None)
-    subjects = sample.groups if groups is None else reader.groups(groups)
-    return replace(sample, weight=sample.weight * reader.weights(sample_weight), groups=subjects)
+    return Sample(design, values, outcome, weights, subjects, reader.table, reader.rows, n_dropped)
 
 
 def _copies(sample: Sample, column: np.ndarray) -> list[str]:

@@ -2,67 +2,55 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from survbag.inputs.design import Design
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.table import Table
+from survbag.inputs.weights import Weights
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows ready for fitting. `values` may be the user's own array: never write to it.
-
-    Attributes
-    ----------
-    design : Design
-    values : ndarray of shape (n_rows, n_features)
-        A factor is one column of level codes from 0. NaN is missing.
-    y : ndarray
-        A Surv array, or floats of shape (n_rows, n_outputs).
-    weight : ndarray of shape (n_rows,)
-    groups : ndarray of int of shape (n_rows,), or None
-        Subject codes.
-    table : Table
-        All of the user's data.
-    rows : ndarray of int of shape (n_rows,)
-        The position of each row in `table`.
-    n_dropped : int
-        How many rows were left out for a missing outcome.
-    classes : ndarray or None
-    time_unit : str or None
-    """
+    """Rows ready for fitting. `values` may be the user's own array: never write to it."""
 
     design: Design
-    values: np.ndarray
-    y: np.ndarray
-    weight: np.ndarray
-    groups: np.ndarray | None
-    table: Table
-    rows: np.ndarray
-    n_dropped: int = 0
+    # A factor is one column of level codes from 0. NaN is missing.
+    values: np.ndarray  # (n_rows, n_features)
+    y: Any  # (n_rows, n_outputs)
+    weights: Weights
+    groups: np.ndarray | None  # (n_rows,) subject codes
+    table: Table  # all of the user's data
+    rows: np.ndarray  # (n_rows,) the position of each row in `table`
+    n_dropped: int = 0  # how many rows were left out for a missing outcome
     classes: np.ndarray | None = None
     time_unit: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
-    @cached_property
-    def time(self) -> np.ndarray:
-        """The follow-up times."""
-        return self.y["time"].copy()
-
-    @cached_property
-    def event(self) -> np.ndarray:
-        """Whether each time is an event."""
-        return self.y["event"].copy()
+    @property
+    def outcome(self) -> Outcome:
+        """The censored outcome."""
+        return self.y
 
     @property
-    def index(self) -> pd.Index:
-        """The rows' labels."""
-        return self.table.index[self.rows]
+    def weight(self) -> np.ndarray:
+        """The weights' values."""
+        return self.weights.values
+
+    @property
+    def subject(self) -> np.ndarray:
+        """A code for each row's subject: without groups, its position."""
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @property
+    def n_events(self) -> float:
+        """The weight of the events."""
+        return float(self.weight @ self.outcome.event)
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -76,7 +64,7 @@ class Sample:
             self,
             values=self.values[rows],
             y=self.y[rows],
-            weight=self.weight[rows],
+            weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             rows=self.rows[rows],
         )

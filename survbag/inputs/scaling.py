@@ -5,32 +5,25 @@ from typing import Self
 
 import numpy as np
 
+from survbag.consistency import check_arrays
+from survbag.inputs.design import Design
+
 # A spread this small beside the values themselves is rounding error.
 ROUNDING = 8 * np.finfo(float).eps
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """What the rows of positive weight say about each column, missing values aside.
+    """What the rows of positive weight say about each column, missing values aside."""
 
-    Attributes
-    ----------
-    center : ndarray of shape (n_columns,)
-        The weighted mean, which also fills missing values; 0 if no value was seen.
-    scale : ndarray of shape (n_columns,)
-        The weighted standard deviation (over the total weight); 1 if constant.
-    low, high : ndarray of shape (n_columns,)
-    binary : ndarray of bool of shape (n_columns,)
-        Whether exactly two values were seen.
-    constant : ndarray of bool of shape (n_columns,)
-    """
-
-    center: np.ndarray
-    scale: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    binary: np.ndarray
-    constant: np.ndarray
+    # The weighted mean, which also fills missing values; 0 if no value was seen.
+    center: np.ndarray  # (n_columns,)
+    # The weighted standard deviation (over the total weight); 1 if constant.
+    scale: np.ndarray  # (n_columns,)
+    low: np.ndarray  # (n_columns,)
+    high: np.ndarray  # (n_columns,)
+    binary: np.ndarray  # (n_columns,) whether exactly two values were seen
+    constant: np.ndarray  # (n_columns,)
 
     @classmethod
     def learn(cls, matrix: np.ndarray, weight: np.ndarray) -> Self:
@@ -74,3 +67,8 @@ class Scaling:
         standard[np.isnan(standard)] = 0
         standard[:, self.constant] = 0
         return standard
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_arrays(self, "center scale low high", np.float64, len(design.columns))
+        check_arrays(self, "binary constant", np.bool_, len(design.columns))

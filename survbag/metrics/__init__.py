@@ -14,6 +14,7 @@ A score that the rows do not define, such as a concordance without a comparable 
 Data with no events at all are an error.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from survbag.metrics.arguments import (
     read_survival_table,
 )
 from survbag.metrics.pairs import harrell
+from survbag.metrics.scorer import Scorer
 
 __all__ = [
     "brier_score",
@@ -50,24 +52,15 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
         Higher means earlier. Equal risks count one half.
     sample_weight : array of shape (n_rows,), optional
     """
-    time, event = read_outcome(y)
-    weight = read_weights("sample_weight", sample_weight, len(time))
-    if not weight[event].any():
+    outcome = read_outcome(y)
+    weight = read_weights("sample_weight", sample_weight, len(outcome))
+    if not weight[outcome.event].any():
         raise ValueError("There are no events in y. Check how the status is coded.")
     check_labels(y, "risk", risk)
-    return harrell(time, event, read_risk(risk, len(time))[:, 0], weight)
+    return harrell(outcome, read_risk(risk, len(outcome))[:, 0], weight)
 
 
-def uno_concordance(
-    y: Any,
-    risk: Any,
-    horizon: float | None = None,
-    *,
-    train: Any = None,
-    censoring: Any = "km",
-    covariates: Any = None,
-    sample_weight: Any = None,
-) -> float:
+def uno_concordance(y: Any, risk: Any, horizon: float | None = None, **options: Any) -> float:
     """Compute Uno's concordance, as R's ``concordance(timewt = "n/G2", ymax = horizon)`` does.
 
     Parameters
@@ -78,25 +71,16 @@ def uno_concordance(
     horizon : float, optional
         Only deaths up to and including this time make pairs. Without one, a few late deaths
         can carry much of the weight.
-    train, censoring, covariates, sample_weight
-        See `survbag.metrics`.
+    **options
+        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
     """
-    scorer = read_scorer(y, None, train, censoring, covariates, sample_weight)
+    scorer = read_scorer(y, None, **options)
     last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
     check_labels(y, "risk", risk)
-    return scorer.uno(read_risk(risk, len(scorer.time))[:, 0], last).value
+    return scorer.uno(read_risk(risk, len(scorer.rows))[:, 0], last).value
 
 
-def time_dependent_auc(
-    y: Any,
-    risk: Any,
-    times: Any,
-    *,
-    train: Any = None,
-    censoring: Any = "km",
-    covariates: Any = None,
-    sample_weight: Any = None,
-) -> np.ndarray:
+def time_dependent_auc(y: Any, risk: Any, times: Any, **options: Any) -> np.ndarray:
     """Compute the cumulative/dynamic AUC at each time, as ``riskRegression::Score`` does.
 
     Parameters
@@ -105,26 +89,17 @@ def time_dependent_auc(
     risk : array of shape (n_rows,) or (n_rows, n_times)
         Higher means earlier; for curves, pass ``1 - survival``.
     times : array of shape (n_times,)
-    train, censoring, covariates, sample_weight
-        See `survbag.metrics`.
+    **options
+        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
     """
     times = read_times(times)
-    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    scorer = read_scorer(y, times, **options)
     check_labels(y, "risk", risk, times)
-    table = read_risk(risk, len(scorer.time), len(times))
+    table = read_risk(risk, len(scorer.rows), len(times))
     return np.array([score.value for score in map(scorer.auc, table.T, times)])
 
 
-def brier_score(
-    y: Any,
-    survival: Any,
-    times: Any,
-    *,
-    train: Any = None,
-    censoring: Any = "km",
-    covariates: Any = None,
-    sample_weight: Any = None,
-) -> np.ndarray:
+def brier_score(y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:
     """Compute the Brier score at each time, as R's pec and riskRegression do.
 
     Parameters
@@ -133,26 +108,13 @@ def brier_score(
     survival : array of shape (n_rows, n_times)
         The predicted probability of outliving each time.
     times : array of shape (n_times,)
-    train, censoring, covariates, sample_weight
-        See `survbag.metrics`.
+    **options
+        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
     """
-    times = read_times(times)
-    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
-    check_labels(y, "survival", survival, times)
-    table = read_survival_table(survival, len(scorer.time), len(times))
-    return np.array([score.value for score in map(scorer.brier, table.T, times)])
+    return _by_time(Scorer.brier, y, survival, times, **options)
 
 
-def integrated_brier_score(
-    y: Any,
-    survival: Any,
-    times: Any,
-    *,
-    train: Any = None,
-    censoring: Any = "km",
-    covariates: Any = None,
-    sample_weight: Any = None,
-) -> float:
+def integrated_brier_score(y: Any, survival: Any, times: Any, **options: Any) -> float:
     """Average the Brier score from the first of `times` to the last, as ``pec::crps`` does.
 
     Each score holds until the next time. The parameters are those of `brier_score`.
@@ -160,33 +122,20 @@ def integrated_brier_score(
     times = read_times(times)
     if times.min() == times.max():
         raise ValueError("times must hold at least 2 different times to integrate between.")
-    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
+    scorer = read_scorer(y, times, **options)
     check_labels(y, "survival", survival, times)
-    table = read_survival_table(survival, len(scorer.time), len(times))
+    table = read_survival_table(survival, len(scorer.rows), len(times))
     order = np.argsort(times)
     return scorer.integrated_brier(table.T[order], times[order])[0].value
 
 
-def observed_expected(
-    y: Any,
-    survival: Any,
-    times: Any,
-    *,
-    train: Any = None,
-    censoring: Any = "km",
-    covariates: Any = None,
-    sample_weight: Any = None,
-) -> np.ndarray:
+def observed_expected(y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:
     """Divide the observed risk of death by each time by the mean predicted risk.
 
     Above 1, the model predicts too few deaths. By default the observed risk is the
     Kaplan-Meier estimate. The parameters are those of `brier_score`.
     """
-    times = read_times(times)
-    scorer = read_scorer(y, times, train, censoring, covariates, sample_weight)
-    check_labels(y, "survival", survival, times)
-    table = read_survival_table(survival, len(scorer.time), len(times))
-    return np.array([score.value for score in map(scorer.observed_expected, table.T, times)])
+    return _by_time(Scorer.observed_expected, y, survival, times, **options)
 
 
 def calibration_slope(
@@ -198,8 +147,12 @@ def calibration_slope(
     predicted risks are held between 0.0001 and 0.9999. The parameters are those of
     `brier_score`.
     """
+    return _by_time(Scorer.slope, y, survival, times, sample_weight=sample_weight)
+
+
+def _by_time(metric: Callable, y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:
     times = read_times(times)
-    scorer = read_scorer(y, times, None, "km", None, sample_weight)
+    scorer = read_scorer(y, times, **options)
     check_labels(y, "survival", survival, times)
-    table = read_survival_table(survival, len(scorer.time), len(times))
-    return np.array([score.value for score in map(scorer.slope, table.T, times)])
+    table = read_survival_table(survival, len(scorer.rows), len(times))
+    return np.array([metric(scorer, *pair).value for pair in zip(table.T, times, strict=True)])

@@ -9,11 +9,14 @@ from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.inputs.arguments import read_weights
 from survbag.inputs.columns import check_same_rows
-from survbag.inputs.followup import Surv, read_outcome
-from survbag.inputs.labelled import read_survival
+from survbag.inputs.followup import read_outcome, tie
+from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.messages import show
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import from_r
-from survbag.inputs.table import read_table
+from survbag.inputs.sample import Sample
+from survbag.inputs.table import Table, read_table
+from survbag.inputs.weights import Weights
 from survbag.metrics.scorer import Scorer, check_followed
 
 ROUNDING = 1e-9
@@ -51,30 +54,40 @@ def read_survival_table(survival: Any, n_rows: int, n_times: int) -> np.ndarray:
 
 
 def read_scorer(
-    y: Any, times: np.ndarray | None, train: Any, censoring: Any, covariates: Any, weights: Any
+    y: Any,
+    times: np.ndarray | None,
+    *,
+    train: Any = None,
+    censoring: Any = "km",
+    covariates: Any = None,
+    sample_weight: Any = None,
 ) -> Scorer:
     """Learn G, from the `train` rows if there are any, and pair it with the scored rows."""
     model = censoring_model(censoring)
-    time, event = read_outcome(y)
-    n_rows = len(time)
-    weight = learning_weight = read_weights("sample_weight", weights, n_rows)
+    outcome = read_outcome(y)
+    n_rows = len(outcome)
+    weight = learning_weight = read_weights("sample_weight", sample_weight, n_rows)
     tables = [_read_covariates(model, "covariates", covariates, n_rows)]
     if train is not None:
         train_covariates, train_y = train if isinstance(train, tuple) else (None, train)
-        train_time, train_event = read_outcome(train_y)
-        tables.append(_read_covariates(model, "train", train_covariates, len(train_time)))
-        time, event = np.append(time, train_time), np.append(event, train_event)
-        learning_weight = np.append(np.zeros(n_rows), np.ones(len(train_time)))
+        earlier = read_outcome(train_y)
+        tables.append(_read_covariates(model, "train", train_covariates, len(earlier)))
+        outcome = Outcome(
+            tie(np.append(outcome.time, earlier.time)), np.append(outcome.cause, earlier.cause)
+        )
+        learning_weight = np.append(np.zeros(n_rows), np.ones(len(earlier)))
         if set(tables[0].columns) != set(tables[1].columns):
             raise ValueError("covariates and train's covariates must have the same columns.")
-    sample = read_survival(pd.concat(tables, ignore_index=True), Surv(time, event))
+    if not outcome.event.any():
+        raise ValueError("There are no events in y. Check how the status is coded.")
     if times is not None:
-        learnt = learning_weight > 0
-        check_followed(times, sample.time[learnt], sample.event[learnt], "times")
-    G = model.bind(sample).fit(learning_weight)
+        check_followed(times, outcome[learning_weight > 0])
+    table, rows = Table(pd.concat(tables, ignore_index=True)), np.arange(len(outcome))
+    design, values = learn_design(table, None, table.candidates([]))
+    sample = Sample(design, values, outcome, Weights.of(learning_weight), None, table, rows)
+    G = model.bind(sample).fit(sample.weight)
     warn_once(G.notes)
-    rows = np.arange(n_rows)
-    return Scorer(sample.time[rows], sample.event[rows], weight, np.zeros_like(rows), rows, G)
+    return Scorer.of(outcome[:n_rows], weight, G)
 
 
 def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.DataFrame:

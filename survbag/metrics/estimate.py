@@ -7,18 +7,11 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score, with arithmetic that carries its influence along by the delta method.
+    """A score, with arithmetic that carries its influence along by the delta method."""
 
-    Attributes
-    ----------
-    value : float
-        NaN where the rows do not define the score.
-    influence : ndarray of shape (n_rows,)
-        The derivative of `value` with respect to the logarithm of each row's weight.
-    """
-
-    value: float
-    influence: np.ndarray
+    value: float  # naN where the rows do not define the score
+    # The derivative of `value` with respect to the logarithm of each row's weight.
+    influence: np.ndarray  # (n_rows,)
 
     @classmethod
     def total(cls, terms: np.ndarray) -> "Estimate":

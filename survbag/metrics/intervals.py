@@ -13,20 +13,11 @@ LEVEL = 0.95
 
 @dataclass(frozen=True)
 class Intervals:
-    """Which scored rows belong together. A visit is one subject's rows in one fold.
+    """Which scored rows belong together. A visit is one subject's rows in one fold."""
 
-    Attributes
-    ----------
-    visit : ndarray of shape (n_rows,)
-        The visit of each scored row.
-    subject : ndarray of shape (n_visits,)
-        The subject of each visit.
-    training_ratio : float
-        Training rows for each validation row; 0 when scored subjects never train a model.
-    """
-
-    visit: np.ndarray
-    subject: np.ndarray
+    visit: np.ndarray  # (n_rows,) the visit of each scored row
+    subject: np.ndarray  # (n_visits,) the subject of each visit
+    # Training rows for each validation row; 0 when scored subjects never train a model.
     training_ratio: float
 
     @classmethod

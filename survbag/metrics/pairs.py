@@ -11,13 +11,15 @@ from typing import Self
 import numpy as np
 
 from survbag.compiled import kernel
+from survbag.inputs.outcome import Outcome
 from survbag.metrics.estimate import Estimate
+from survbag.survival.risk_sets import RiskSets
 
 
-def harrell(time: np.ndarray, event: np.ndarray, risk: np.ndarray, weight: np.ndarray) -> float:
+def harrell(outcome: Outcome, risk: np.ndarray, weight: np.ndarray) -> float:
     """Compute Harrell's concordance; NaN without a comparable pair."""
-    pairs = Pairs.of(time, event, risk, np.zeros(len(time), dtype=np.int64))
-    case_weight = weight * event
+    pairs = Pairs.of(outcome, risk, np.zeros(len(risk), dtype=np.int64))
+    case_weight = weight * outcome.event
     comparable = case_weight @ pairs.followed(weight)
     return float(case_weight @ pairs.outranked(weight) / comparable) if comparable > 0 else np.nan
 
@@ -28,28 +30,18 @@ class Pairs:
 
     Both ranks sort by fold first. A row of another fold is then never both later and of lower
     risk, so only pairs within a fold are counted.
-
-    Attributes
-    ----------
-    order : ndarray of shape (n_rows,)
-        The rows by ascending `exit`.
-    exit : ndarray of shape (n_rows,)
-        Ranks by fold, time, and deaths before censorings.
-    risk : ndarray of shape (n_rows,)
-        Ranks by fold and risk.
-    fold : ndarray of shape (n_rows,)
     """
 
-    order: np.ndarray
-    exit: np.ndarray
-    risk: np.ndarray
-    fold: np.ndarray
+    order: np.ndarray  # (n_rows,) the rows by ascending `exit`
+    exit: np.ndarray  # (n_rows,) ranks by fold, time, and deaths before censorings
+    risk: np.ndarray  # (n_rows,) ranks by fold and risk
+    fold: np.ndarray  # (n_rows,)
 
     @classmethod
-    def of(cls, time: np.ndarray, event: np.ndarray, risk: np.ndarray, fold: np.ndarray) -> Self:
+    def of(cls, outcome: Outcome, risk: np.ndarray, fold: np.ndarray) -> Self:
         """Rank the rows."""
-        exit_rank = 2 * (fold * len(time) + _ranks(time)) + ~event
-        return cls(np.argsort(exit_rank), exit_rank, _ranks(fold * len(time) + _ranks(risk)), fold)
+        exit_rank = 2 * RiskSets(outcome, fold if fold.any() else None).last + ~outcome.event
+        return cls(np.argsort(exit_rank), exit_rank, _ranks(fold * len(risk) + _ranks(risk)), fold)
 
     def outranked(self, weight: np.ndarray) -> np.ndarray:
         """Sum `weight` over each row's later rows of lower risk, and half of equal risk."""

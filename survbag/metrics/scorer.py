@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from survbag.censoring.base import CensoringSurvival
-from survbag.metrics.brier import death_weights, step_shares, survivor_weights
+from survbag.censoring.kaplan_meier import BoundKaplanMeier
+from survbag.inputs.outcome import Outcome
+from survbag.metrics.brier import Status, step_shares
 from survbag.metrics.estimate import Estimate
 from survbag.metrics.pairs import Pairs
 from survbag.metrics.slope import calibration_slope
 from survbag.survival.curves import steps_taken, thin
-from survbag.survival.risk_sets import RiskSets, hazard
+from survbag.survival.risk_sets import RiskSets, ratio
 
 # When G depends on covariates, Uno's concordance reads the partners' G at this many times.
 MOST_PARTNER_TIMES = 200
@@ -24,37 +27,54 @@ class Scorer:
 
     Predictions from different folds are never ranked or regressed against each other, since
     each fold's model leans away from the rows that it did not see.
-
-    Attributes
-    ----------
-    time, event, weight, fold : ndarray of shape (n_rows,)
-    rows : ndarray of shape (n_rows,)
-        The rows' positions in the sample to which `G` is bound.
-    G : CensoringSurvival
     """
 
-    time: np.ndarray
-    event: np.ndarray
-    weight: np.ndarray
-    fold: np.ndarray
-    rows: np.ndarray
+    outcome: Outcome
+    weight: np.ndarray  # (n_rows,)
+    fold: np.ndarray  # (n_rows,)
+    rows: np.ndarray  # (n_rows,) the rows' positions in the sample to which `G` is bound
     G: CensoringSurvival
+
+    @classmethod
+    def of(cls, outcome: Outcome, weight: np.ndarray, G: CensoringSurvival | None = None) -> Self:
+        """Score rows of one fold, by default with their own Kaplan-Meier estimate of G."""
+        rows = np.arange(len(weight))
+        return cls(outcome, weight, 0 * rows, rows, G or BoundKaplanMeier(outcome).fit(weight))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Score only some of the rows."""
+        return type(self)(
+            self.outcome[rows], self.weight[rows], self.fold[rows], self.rows[rows], self.G
+        )
+
+    def status(self, times: Any) -> Status:
+        """Weigh the rows at one time, or at several in shape (n_times, n_rows).
+
+        A row that has died by t weighs 1 / G(T-), one followed past t weighs 1 / G(t), and one
+        censored by t weighs 0. Where follow-up closes at t, those censored then survived it.
+        """
+        at = np.asarray(times, dtype=float)[..., None]
+        past = np.where(at == self._closing, at, np.nextafter(at, np.inf))
+        alive = (self.outcome.time > at) | ~self.outcome.event
+        G = self.G.before(self.rows, past.reshape(1, -1)).T.reshape(*at.shape[:-1], -1)
+        weight = np.where(alive, (self.outcome.time >= past) / G, self._death_weights)
+        return Status(alive, weight * self.weight)
 
     def harrell(self, risk: np.ndarray) -> Estimate:
         """Find the concordant share of the comparable pairs."""
-        pairs = Pairs.of(self.time, self.event, risk, self.fold)
-        concordant, comparable = pairs.count(self.weight * self.event, self.weight)
+        pairs = Pairs.of(self.outcome, risk, self.fold)
+        concordant, comparable = pairs.count(self.weight * self.outcome.event, self.weight)
         return concordant / comparable
 
     def uno(self, risk: np.ndarray, horizon: float) -> Estimate:
         """Weigh the pairs up to `horizon` by one over each member's G before the case's time."""
-        pairs = Pairs.of(self.time, self.event, risk, self.fold)
-        cases = self.dead(horizon)
+        pairs = Pairs.of(self.outcome, risk, self.fold)
+        cases = self.status(horizon).cases
         if self._shares_censoring:
             concordant, comparable = pairs.count(cases * self._death_weights, self.weight)
             return concordant / comparable
-        starts = thin(self.time[cases > 0], MOST_PARTNER_TIMES)
-        block = steps_taken(starts, self.time) - 1
+        starts = thin(self.outcome.time[cases > 0], MOST_PARTNER_TIMES)
+        block = steps_taken(starts, self.outcome.time) - 1
         concordant = comparable = Estimate.total(np.zeros(len(cases)))
         for index, start in enumerate(starts):
             partners = self.weight / self.G.before(self.rows, np.array([[start]]))[:, 0]
@@ -64,62 +84,51 @@ class Scorer:
 
     def auc(self, risk: np.ndarray, at: float) -> Estimate:
         """Find how often a row dead by `at` has a higher risk than one alive then."""
-        dead = self.dead(at)
-        pairs = Pairs.of(np.zeros(len(dead)), dead > 0, risk, self.fold)
-        concordant, comparable = pairs.count(dead, self.alive(at))
+        status = self.status(at)
+        pairs = Pairs.of(Outcome(np.zeros(len(risk)), ~status.alive), risk, self.fold)
+        concordant, comparable = pairs.count(status.cases, status.controls)
         return concordant / comparable
 
     def brier(self, survival: np.ndarray, at: float) -> Estimate:
         """Find the mean squared error of the predicted survival to `at`."""
-        errors = self.total(at, if_dead=survival**2, if_alive=(1 - survival) ** 2)
-        return errors / Estimate.total(self.weight)
+        return self.integrated_brier(survival[None], np.array([at]))[0]
 
     def integrated_brier(
         self, survival: np.ndarray, grid: np.ndarray
     ) -> tuple[Estimate, np.ndarray]:
         """Average the Brier score over `grid`, and list it there. `survival` has a row a time."""
         shares = step_shares(grid)
-        dead, alive = np.zeros((2, len(self.time)))
-        dead_sums, alive_sums = np.zeros((2, len(grid)))
+        errors, alive = np.zeros((2, len(self.weight)))
+        sums, alive_sums = np.zeros((2, len(grid)))
         for step, (predicted, at) in enumerate(zip(survival, grid, strict=True)):
-            if_dead, if_alive = self.dead(at) * predicted**2, self.alive(at) * (1 - predicted) ** 2
-            dead += shares[step] * if_dead
+            status = self.status(at)
+            squares = status.residuals(predicted) ** 2
+            if_alive = squares * status.alive
+            errors += shares[step] * squares
             alive += shares[step] * if_alive
-            dead_sums[step], alive_sums[step] = if_dead.sum(), if_alive.sum()
-        errors = Estimate.total(dead + alive) + self._through_G(dead, shares * alive_sums, grid)
-        return errors / Estimate.total(self.weight), (dead_sums + alive_sums) / self.weight.sum()
+            sums[step], alive_sums[step] = squares.sum(), if_alive.sum()
+        total = Estimate.total(errors) + self._through_G(errors - alive, shares * alive_sums, grid)
+        return total / Estimate.total(self.weight), sums / self.weight.sum()
 
     def observed_expected(self, survival: np.ndarray, at: float) -> Estimate:
         """Divide the deaths by `at`, censoring made up for, by the number predicted."""
-        return self.total(at, 1.0, 0.0) / Estimate.total(self.weight * (1 - survival))
+        return self.deaths(at) / Estimate.total(self.weight * (1 - survival))
 
     def slope(self, survival: np.ndarray, at: float) -> Estimate:
         """Regress the deaths up to `at` on the predicted log cumulative hazard."""
-        died = self.event & (self.time <= at)
-        return calibration_slope(self.time, died, survival, self.weight, self.fold)
+        return calibration_slope(self.outcome.until(at), survival, self.weight, self.fold)
 
-    def total(
-        self, at: float, if_dead: np.ndarray | float, if_alive: np.ndarray | float
-    ) -> Estimate:
-        """Add up, as if nobody were censored, a value that depends on the status at `at`."""
-        dead, alive = self.dead(at) * if_dead, self.alive(at) * if_alive
-        return Estimate.total(dead + alive) + self._through_G(dead, [alive.sum()], [at])
-
-    def dead(self, at: float) -> np.ndarray:
-        """Weigh the rows known to have died by `at`."""
-        return self.weight * self._death_weights * (self.time <= at)
-
-    def alive(self, at: float) -> np.ndarray:
-        """Weigh the rows known to have outlived `at`."""
-        # A row of weight 0 must not decide when follow-up closes.
-        time = self.time * (self.weight > 0)
-        weights = survivor_weights(self.G, self.rows, time, self.event, np.array([at]))
-        return self.weight * weights[:, 0]
+    def deaths(self, at: float) -> Estimate:
+        """Add up the deaths by `at`, as if nobody were censored."""
+        dead = self.status(at).cases
+        return Estimate.total(dead) + self._through_G(dead, [0.0], [at])
 
     def comparable_pairs(self) -> np.ndarray:
         """Count the comparable pairs of each fold."""
-        pairs = Pairs.of(self.time, self.event, self.time, self.fold)
-        return np.bincount(self.fold, self.event * pairs.followed(self.weight > 0)).astype(int)
+        pairs = Pairs.of(self.outcome, self.outcome.time, self.fold)
+        return np.bincount(self.fold, self.outcome.event * pairs.followed(self.weight > 0)).astype(
+            int
+        )
 
     def _through_G(self, dead: np.ndarray, alive_sums: ArrayLike, times: ArrayLike) -> Estimate:
         """Find each row's effect on a total through a Kaplan-Meier G of these rows.
@@ -127,31 +136,28 @@ class Scorer:
         A censored row hands its weight to those who stay. Ignoring that widens intervals. The
         same term stands in for censoring models with covariates.
         """
-        sets = self._risk_sets
-        staying, censoring_hazard = self._censoring
-        later_deaths = np.append(sets.at_risk(dead)[1:], 0.0)
+        sets, staying, censoring_hazard = self._censoring
         reached = steps_taken(sets.times, np.asarray(times))
         later_alive = np.bincount(reached, alive_sums, len(staying) + 1)[:0:-1].cumsum()[::-1]
-        handed_on = hazard(later_deaths + later_alive, staying)
+        handed_on = ratio(sets.staying(dead) + later_alive, staying)
         taken = handed_on * censoring_hazard
-        taken_before = (taken.cumsum() - taken)[sets.rank]
-        if_censored = (handed_on - taken)[sets.rank]
-        return Estimate(0.0, self.weight * (~self.event * if_censored - taken_before))
+        taken_before = (taken.cumsum() - taken)[sets.last]
+        if_censored = (handed_on - taken)[sets.last]
+        return Estimate(0.0, self.weight * (~self.outcome.event * if_censored - taken_before))
 
     @cached_property
     def _death_weights(self) -> np.ndarray:
-        return death_weights(self.G, self.rows, self.time, self.event)
+        return self.outcome.event / self.G.before(self.rows, self.outcome.time[:, None])[:, 0]
 
     @cached_property
-    def _risk_sets(self) -> RiskSets:
-        return RiskSets.of(self.time, self.event)
+    def _censoring(self) -> tuple[RiskSets, np.ndarray, np.ndarray]:
+        """The risk sets, the weight followed past each, and the hazard of censoring there."""
+        sets = RiskSets(self.outcome)
+        return sets, sets.staying(self.weight), sets.censoring_hazard(self.weight)
 
     @cached_property
-    def _censoring(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weight followed past each time, and the hazard of censoring then."""
-        staying = np.append(self._risk_sets.at_risk(self.weight)[1:], 0.0)
-        censored = self._risk_sets.leaving(self.weight * ~self.event)
-        return staying, hazard(censored, staying + censored)
+    def _closing(self) -> float:
+        return self.outcome.time[self.weight > 0].max(initial=0)
 
     @property
     def _shares_censoring(self) -> bool:
@@ -159,11 +165,11 @@ class Scorer:
         return len(self.G.before(self.rows, np.zeros((1, 1)))) == 1
 
 
-def check_followed(times: np.ndarray, time: np.ndarray, event: np.ndarray, name: str) -> None:
+def check_followed(times: np.ndarray, outcome: Outcome) -> None:
     """Refuse times at which nobody's survival could have been seen."""
-    last = time.max()
-    if times.max() > last and not event[time == last].all():
+    last = outcome.time.max()
+    if times.max() > last and not outcome.event[outcome.time == last].all():
         raise ValueError(
-            f"{name} reaches {times.max():g}, but follow-up ends at {last:g}, "
+            f"times reaches {times.max():g}, but follow-up ends at {last:g}, "
             "so survival is unknown there. Choose earlier times."
         )

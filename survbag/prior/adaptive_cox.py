@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from survbag.compiled import kernel
-from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
-from survbag.survival.cox.ridge import climb
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
+from survbag.survival.cox.sweep import Sweep
 
 # What a block of standardised terms may add to the variance of the log hazard ratio.
 VARIANCES = np.geomspace(0.001, 3, 8)
@@ -23,24 +23,14 @@ TOLERANCE = 0.05
 
 @dataclass(frozen=True)
 class Belief:
-    """A prior for a block of terms, which share the variance that they add to the log hazard.
+    """A prior for a block of terms, which share the variance that they add to the log hazard."""
 
-    Attributes
-    ----------
-    idle : float
-        The chance that the block has the least of `VARIANCES`, and so next to no effect.
-    median : float
-        Otherwise its variance is log-normal about this, with a log standard deviation of 1.
-    sparse : float
-        The chance that most terms are 0. Otherwise all are active.
-    n_active : float
-        How many terms of a sparse block are expected to be active.
-    """
-
-    idle: float
+    idle: float  # the chance that the block has the least of `VARIANCES`, and so next to no effect
+    # Otherwise its variance is log-normal about this, with a log standard deviation of 1.
     median: float
+    # The chance that most terms are 0. Otherwise all are active.
     sparse: float
-    n_active: float
+    n_active: float  # how many terms of a sparse block are expected to be active
 
     @cached_property
     def chances(self) -> np.ndarray:
@@ -59,37 +49,38 @@ class Block(NamedTuple):
     n_candidates: int
 
 
-def fit_adaptive_cox(blocks: Sequence[Block], sets: EfronSets) -> tuple[np.ndarray, np.ndarray]:
+def fit_adaptive_cox(blocks: Sequence[Block], sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
     """Approximate the posterior mean and variance of each term's coefficient.
 
     Before each Newton step, every term gets the ridge penalty that would give it its posterior
     mean, if the other terms kept their penalties and the likelihood were quadratic.
     """
-    X = np.ascontiguousarray(np.hstack([block.terms for block in blocks])[sets.order])
+    X = np.ascontiguousarray(np.hstack([block.terms for block in blocks])[sweep.order])
     sizes = [block.terms.shape[1] for block in blocks]
     spans = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
     penalty = np.repeat([block.n_candidates / FIRST_VARIANCE for block in blocks], sizes)
-    likelihood = PartialLikelihood(sets, X, np.zeros(len(penalty)))
-    for n_steps in range(MOST_STEPS):
-        information, score = likelihood.information(), likelihood.score()
+    variance = np.empty(len(penalty))
+
+    def propose(fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        information, score = fit.information(), fit.score()
         covariance = np.linalg.inv(information + np.diag(penalty))
         # What the data say of each term, once its own penalty is taken away.
         precision = np.maximum(1 / covariance.diagonal() - penalty, 0)
-        pull = covariance @ (score + information @ likelihood.coef) / covariance.diagonal()
+        pull = covariance @ (score + information @ fit.coef) / covariance.diagonal()
         by_block = [
             posterior_gain(pull[span], precision[span], block.belief, block.n_candidates)
             for span, block in zip(spans, blocks, strict=True)
         ]
         gain, squared_gain = np.concatenate(by_block, axis=1)
+        variance[:] = gain + pull**2 * np.maximum(squared_gain - gain**2, 0)
         wanted = 1 / gain - precision
         # Half steps keep correlated terms from handing an effect back and forth.
-        penalty = np.sqrt(penalty * wanted) if n_steps else wanted
-        gradient = score - penalty * likelihood.coef
-        step = np.linalg.solve(information + np.diag(penalty), gradient)
-        likelihood = climb(likelihood, step, penalty)
-        if gradient @ step < TOLERANCE:
-            break
-    return likelihood.coef, gain + pull**2 * np.maximum(squared_gain - gain**2, 0)
+        penalty[:] = np.sqrt(penalty * wanted) if n_steps else wanted
+        gradient = score - penalty * fit.coef
+        return np.linalg.solve(information + np.diag(penalty), gradient), gradient, penalty
+
+    start = PartialLikelihood(sweep, X, np.zeros(len(penalty)))
+    return ascend(start, propose, MOST_STEPS, TOLERANCE).coef, variance
 
 
 def posterior_gain(

@@ -11,7 +11,8 @@ from survbag.prior.adaptive_cox import Belief, Block, fit_adaptive_cox
 from survbag.prior.regressors import Regressors
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.linear_algebra import narrow
-from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.survival.cox.partial_likelihood import PartialLikelihood
+from survbag.survival.cox.sweep import Sweep, make_sweep
 
 LINES = Belief(idle=0.25, median=0.6, sparse=0.25, n_active=2)
 SHAPES = Belief(idle=0.4, median=0.3, sparse=1.0, n_active=3)
@@ -35,21 +36,21 @@ def cox_score(sample: Sample) -> RiskScore:
         incomplete=np.flatnonzero(np.isnan(values).mean(axis=0) >= LEAST_MISSING_SHARE),
     )
     lines = terms.lines(values)
-    sets = EfronSets.of(sample.time, sample.event, sample.weight)
+    sweep = make_sweep(sample.outcome, sample.weights)
     null = PartialLikelihood(
-        sets, np.ascontiguousarray(lines[sets.order]), np.zeros(lines.shape[1])
+        sweep, np.ascontiguousarray(lines[sweep.order]), np.zeros(lines.shape[1])
     )
     numeric = np.flatnonzero(~terms.scaling.binary & ~terms.scaling.constant)
     curved = numeric if len(numeric) <= MOST_CURVED_COLUMNS else numeric[:0]
     terms = replace(terms, curved=curved, pairs=_promising_pairs(null, curved))
     shapes = Block(terms.shapes(lines), SHAPES, 2 * len(curved) + math.comb(len(curved), 2))
 
-    if sample.groups is not None or (sample.weight % 1).any():
-        sets = sets.discounted(_design_effect(null, sample))
+    if sample.groups is not None or not sample.weights.are_counts:
+        sweep = sweep.discounted(_design_effect(null, sample))
     if lines.shape[1] <= len(lines):
-        posterior = fit_adaptive_cox([Block(lines, LINES, lines.shape[1]), shapes], sets)
+        posterior = fit_adaptive_cox([Block(lines, LINES, lines.shape[1]), shapes], sweep)
     else:
-        posterior = _fit_wide(lines, _largest(null.score() ** 2), shapes, sets)
+        posterior = _fit_wide(lines, _largest(null.score() ** 2), shapes, sweep)
     share = sample.weight / sample.weight.sum()
     mean = np.append(share @ lines, share @ shapes.terms)
     squares = np.append(share @ lines**2, share @ shapes.terms**2)
@@ -80,10 +81,10 @@ def _largest(statistics: np.ndarray) -> np.ndarray:
 
 def _design_effect(null: PartialLikelihood, sample: Sample) -> float:
     """Say how many times more the score varies than if each unit of weight were a subject."""
-    rows, weight = null.sets.order, null.sets.weight
+    rows, weight = null.sweep.order, null.sweep.weight
     scores = null.residuals()[:, None] * null.X
     scores -= np.outer(weight / weight.sum(), scores.sum(axis=0))
-    subjects, subject = np.unique_inverse(rows if sample.groups is None else sample.groups[rows])
+    subjects, subject = np.unique_inverse(sample.subject[rows])
     by_subject = np.zeros((len(subjects), scores.shape[1]))
     np.add.at(by_subject, subject, scores)
     independent = (scores**2).sum(axis=1) @ (1 / weight)
@@ -91,13 +92,13 @@ def _design_effect(null: PartialLikelihood, sample: Sample) -> float:
 
 
 def _fit_wide(
-    lines: np.ndarray, best: np.ndarray, shapes: Block, sets: EfronSets
+    lines: np.ndarray, best: np.ndarray, shapes: Block, sweep: Sweep
 ) -> tuple[np.ndarray, np.ndarray]:
     """Let rotated axes carry the dense effects, and the `best` columns any sparse ones."""
     n_lines, (axes, widen) = lines.shape[1], narrow(lines)
     blocks = [Block(axes, DENSE, n_lines), Block(lines[:, best], SPARSE, n_lines), shapes]
     dense, sparse, shaped = np.split(
-        np.array(fit_adaptive_cox(blocks, sets)), np.cumsum([axes.shape[1], len(best)]), axis=1
+        np.array(fit_adaptive_cox(blocks, sweep)), np.cumsum([axes.shape[1], len(best)]), axis=1
     )
     # Most of a column lies outside the rows' span, where it is as uncertain as the weakest axis.
     straight = np.array([widen(dense[0]), np.full(n_lines, dense[1].max(initial=0))])

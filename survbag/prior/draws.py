@@ -1,12 +1,10 @@
 """The covariates of synthetic rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from survbag.inputs.arguments import check_choice
 from survbag.inputs.columns import as_numbers, read_column
 from survbag.inputs.design import Design
 from survbag.inputs.messages import show
@@ -16,35 +14,21 @@ from survbag.inputs.scaling import Scaling
 
 @dataclass(frozen=True)
 class ColumnDraws:
-    """Draws covariates from observed rows, or from the distributions that replace them.
-
-    Attributes
-    ----------
-    design : Design
-    values : ndarray of shape (n_rows, n_features)
-    chance : ndarray of shape (n_rows,), or None if the rows are equally likely
-    ranges : Scaling or None
-        Given if features are drawn independently, numbers uniformly.
-    given : dict
-        By feature, a scipy.stats distribution or an array of coded values.
-    """
+    """Draws covariates from observed rows, or from the distributions that replace them."""
 
     design: Design
-    values: np.ndarray
-    chance: np.ndarray | None
-    ranges: Scaling | None
-    given: dict[int, Any]
+    values: np.ndarray  # (n_rows, n_features)
+    chance: np.ndarray | None  # (n_rows,)
+    ranges: Scaling | None  # given if features are drawn independently, numbers uniformly
+    given: dict[int, Any]  # by feature, a scipy.stats distribution or an array of coded values
 
     @classmethod
-    def of(cls, columns: Any, sample: Sample) -> Self:
-        """Read a prior's `columns`."""
-        design, weight, given, ranges = sample.design, sample.weight, {}, None
-        if isinstance(columns, Mapping):
-            given = dict(_read_column(design, *entry) for entry in columns.items())
-        elif check_choice("The prior's columns", columns, ("observed", "uniform")) == "uniform":
-            ranges = Scaling.learn(sample.values, weight)
+    def of(cls, sample: Sample, uniform: bool, given: dict[int, Any]) -> Self:
+        """Learn what is not `given` from the sample."""
+        weight = sample.weight
+        ranges = Scaling.learn(sample.values, weight) if uniform else None
         chance = weight / weight.sum() if np.ptp(weight) else None
-        return cls(design, sample.values, chance, ranges, given)
+        return cls(sample.design, sample.values, chance, ranges, given)
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         """Draw values, coded as the sample's; and if they are plain copies, say of which rows."""
@@ -65,7 +49,8 @@ class ColumnDraws:
         return values, rows if self.ranges is None and not self.given else None
 
 
-def _read_column(design: Design, name: str, source: Any) -> tuple[int, Any]:
+def read_source(design: Design, name: str, source: Any) -> tuple[int, Any]:
+    """Check what the user gave for a feature, and code any list of values."""
     if name not in design.features:
         raise ValueError(
             f"The prior's columns name {name!r}, but the model has {show(design.features)}."

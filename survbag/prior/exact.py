@@ -11,6 +11,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
+from survbag.consistency import check_arrays, require
+from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
 from survbag.prior.priors import RegressionPrior
 from survbag.prior.risk_score import RiskScore
@@ -22,33 +24,22 @@ EVENT_SHARES = (np.arange(16) + 0.5) / 16
 
 @dataclass(frozen=True)
 class ExactPrior:
-    """A proportional hazards model to mix with the trees.
-
-    Attributes
-    ----------
-    score : RiskScore
-    baseline : Curve
-        The cumulative hazard where the score is 0.
-    event_hazards : ndarray
-        The baseline at evenly spaced quantiles of the observed event times.
-    n_events : float
-        In the training rows.
-    weight : float
-        The prior's share of each prediction.
-    """
+    """A proportional hazards model to mix with the trees."""
 
     score: RiskScore
-    baseline: Curve
-    event_hazards: np.ndarray
-    n_events: float
-    weight: float
+    baseline: Curve  # the cumulative hazard where the score is 0
+    event_hazards: np.ndarray  # the baseline at evenly spaced quantiles of the observed event times
+    n_events: float  # in the training rows
+    weight: float  # the prior's share of each prediction
 
     @classmethod
     def of(cls, prior: RegressionPrior, weight: float, sample: Sample, times: np.ndarray) -> Self:
         """Read the prior's baseline at the forest's `times`."""
         baseline = Curve(times, np.interp(times, prior.knot_times, prior.knot_hazards), 0.0)
-        steps = steps_taken(times, sample.time)
-        counts = np.bincount(steps, sample.weight * sample.event, len(times) + 1)[1:].cumsum()
+        steps = steps_taken(times, sample.outcome.time)
+        counts = np.bincount(steps, sample.weight * sample.outcome.event, len(times) + 1)[
+            1:
+        ].cumsum()
         event_hazards = baseline.values[np.searchsorted(counts, counts[-1] * EVENT_SHARES)]
         return cls(prior.score, baseline, event_hazards, float(counts[-1]), weight)
 
@@ -78,6 +69,11 @@ class ExactPrior:
     def mix_gains(self, trees: np.ndarray) -> np.ndarray:
         """Mix the score's chi-squared by feature, events times variance, into each tree's."""
         return self._mix(trees, self.n_events * self.score.by_feature())
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_arrays(self, "event_hazards", np.float64, len(EVENT_SHARES))
+        require(0 <= self.weight <= 1 and self.n_events >= 0, "a prior's weight")
 
     def _mix(self, trees: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Overwrite both, since fresh memory for long curves costs more than their arithmetic."""

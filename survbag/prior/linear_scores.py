@@ -6,18 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from survbag.inputs.arguments import check_number
+from survbag.inputs.design import Design
 from survbag.inputs.messages import show
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
-from survbag.prior.exponential import fit_exponential
+from survbag.inputs.weights import Weights
 from survbag.prior.regressors import Regressors
 from survbag.prior.risk_score import RiskScore
-from survbag.survival.cox.linear_algebra import narrow
+from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
 
 
-def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
-    """Use the given log hazard ratios; other columns have no effect."""
-    design = sample.design
+def read_coef(design: Design, coef: Mapping[str, float]) -> list[float]:
+    """List each column's log hazard ratio: 0 unless it is given."""
     if not hasattr(coef, "keys"):
         raise TypeError("The prior's coef must be a dict from columns to log hazard ratios.")
     coef = dict(coef)
@@ -26,7 +28,12 @@ def known_score(sample: Sample, coef: Mapping[str, float]) -> RiskScore:
             f"The prior's coef names {show(unknown)}, but the model's columns are "
             f"{show(design.columns)}."
         )
-    given = [check_number(f"coef[{name!r}]", coef.get(name, 0)) for name in design.columns]
+    return [check_number(f"coef[{name!r}]", coef.get(name, 0)) for name in design.columns]
+
+
+def known_score(sample: Sample, given: list[float]) -> RiskScore:
+    """Use the given log hazard ratios."""
+    design = sample.design
     scaling = Scaling.learn(design.expand(sample.values), sample.weight)
     # What the user knows holds beyond the values that these rows happen to have.
     far = np.full(len(given), np.inf)
@@ -38,9 +45,19 @@ def exponential_score(sample: Sample) -> RiskScore:
     """Fit an exponential regression, with a standard normal prior on standardised effects."""
     matrix = sample.design.expand(sample.values)
     scaling = Scaling.learn(matrix, sample.weight)
-    X, widen = narrow(scaling.standardise(matrix))
-    coef = fit_exponential(X, sample.time, sample.event, sample.weight, penalty=1.0)
-    return _certain(Regressors(sample.design, scaling), widen(coef), scaling.constant)
+    coef = fit_exponential(scaling.standardise(matrix), sample.outcome, sample.weights, penalty=1.0)
+    return _certain(Regressors(sample.design, scaling), coef, scaling.constant)
+
+
+def fit_exponential(
+    X: np.ndarray, outcome: Outcome, weights: Weights, penalty: float
+) -> np.ndarray:
+    """With the rate profiled out, this is Cox's model of one risk set, offset by the log time."""
+    if not weights.values @ outcome.time:
+        return np.zeros(X.shape[1])
+    exposure = np.log(np.maximum(outcome.time / outcome.time.max(), 1e-30))
+    at_once = replace(outcome, time=np.zeros(len(X)))
+    return fit_cox(X, make_sweep(at_once, weights, offset=exposure, ties="breslow"), penalty).coef
 
 
 def _certain(terms: Regressors, coef: np.ndarray, constant: np.ndarray) -> RiskScore:

@@ -2,25 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from survbag.inputs.arguments import check_choice
 from survbag.inputs.design import Design
+from survbag.inputs.labelled import read_new_survival
 from survbag.inputs.messages import show
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.prior.baseline import fit_baseline
 from survbag.prior.cox_score import cox_score
-from survbag.prior.draws import ColumnDraws
-from survbag.prior.linear_scores import exponential_score, known_score
+from survbag.prior.draws import ColumnDraws, read_source
+from survbag.prior.linear_scores import exponential_score, known_score, read_coef
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.partial_likelihood import relative_risk
-from survbag.survival.risk_sets import row_unit
 
 MOST_FITTED_ROWS = 50_000
 
-Draws = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, times and events
+Draws = tuple[np.ndarray, Outcome]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,6 @@ class RegressionPrior:
     scores: np.ndarray  # of the rows that it was learnt from
     knot_times: np.ndarray
     knot_hazards: np.ndarray
-    saw_outcomes: bool
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
         """Draw rows, censored at the last knot."""
@@ -67,7 +67,7 @@ class RegressionPrior:
         scores = self.score(values) if copied is None else self.scores[copied]
         hazard = rng.standard_exponential(n_rows) / relative_risk(scores)
         time = np.interp(hazard, self.knot_hazards, self.knot_times)
-        return values, time, hazard < self.knot_hazards[-1]
+        return values, Outcome(time, hazard < self.knot_hazards[-1])
 
 
 @dataclass(frozen=True)
@@ -76,70 +76,95 @@ class FunctionPrior:
 
     function: Callable[[int, np.random.Generator], Any]
     design: Design
-    last_time: float
-    saw_outcomes = False
+    last_time: float = np.inf
+    saw_outcomes = keeps_columns = is_default = False
+
+    def fit(self, sample: Sample) -> Self:
+        """Learn when follow-up ends."""
+        return replace(self, last_time=float(sample.outcome.time[sample.weight > 0].max()))
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
         """Draw rows, censored at the sample's last time."""
         rows = _read_rows("What the prior returns", self.function(n_rows, rng), self.design)
         if len(rows) != n_rows:
             raise ValueError(f"The prior was asked for {n_rows} rows, and returned {len(rows)}.")
-        if (~rows.event & (rows.time < self.last_time)).any():
+        drawn = rows.outcome
+        if (~drawn.event & (drawn.time < self.last_time)).any():
             raise ValueError(
                 "The prior returned a row censored before the data's last time. Give every "
                 "synthetic row its event time."
             )
-        time = np.minimum(rows.time, self.last_time)
-        event = rows.event & (rows.time <= self.last_time)
-        return np.array(rows.values, order="C"), time, event
+        time, event = np.minimum(drawn.time, self.last_time), drawn.until(self.last_time).event
+        return np.array(rows.values, order="C"), Outcome(time, event)
 
 
 FittedPrior = RegressionPrior | FunctionPrior
 
 
-def fit_prior(prior: Any, sample: Sample) -> FittedPrior:
-    """Learn what `prior` leaves open from its cohort, or else from `sample`."""
-    last_time = float(sample.time[sample.weight > 0].max())
+@dataclass(frozen=True)
+class CheckedPrior:
+    """A `Prior`, read against a design. `given` is None for the observed or uniform columns."""
+
+    uniform: bool
+    given: dict[int, Any] | None
+    times: str
+    coef: list[float] | None
+    cohort: Sample | None
+
+    @property
+    def saw_outcomes(self) -> bool:
+        """Whether it learns from the training rows."""
+        return self.cohort is None
+
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether its covariates are those of real patients."""
+        return not self.uniform and self.given is None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is all learnt from the training rows, by the shrunken Cox model."""
+        learnt = self.times == "nonparametric" and self.coef is None and self.saw_outcomes
+        return learnt and self.keeps_columns
+
+    def fit(self, sample: Sample) -> RegressionPrior:
+        """Learn what is left open from the cohort, or else from `sample`."""
+        present = sample if sample.weight.all() else sample.take(np.flatnonzero(sample.weight))
+        source = present if self.cohort is None else self.cohort
+        stride = -(-len(source) // MOST_FITTED_ROWS)
+        some = source if stride == 1 else source.take(np.argsort(source.outcome.event)[::stride])
+        if self.coef is not None:
+            score = known_score(some, self.coef)
+        else:
+            score = (exponential_score if self.times == "exponential" else cox_score)(some)
+        scores, last_time = score(source.values), float(present.outcome.time.max())
+        knots = fit_baseline(source, relative_risk(scores), last_time, self.times)
+        columns = ColumnDraws.of(source, self.uniform, self.given or {})
+        return RegressionPrior(columns, score, scores, *knots)
+
+
+def read_prior(prior: Any, design: Design) -> CheckedPrior | FunctionPrior:
+    """Check the ``prior`` argument."""
     if callable(prior):
-        return FunctionPrior(prior, sample.design, last_time)
+        return FunctionPrior(prior, design)
     prior = Prior() if prior is None else prior
     if not isinstance(prior, Prior):
         raise TypeError(f"prior must be a survbag.Prior or a function; got {show([prior])}.")
-    check_choice("The prior's times", prior.times, ("nonparametric", "exponential"))
-    if prior.cohort is not None:
-        source = _read_rows("The prior's cohort", prior.cohort, sample.design)
-        if not source.event.any():
-            raise ValueError("The prior's cohort has no events. Check how its status is coded.")
+    times = check_choice("The prior's times", prior.times, ("nonparametric", "exponential"))
+    cohort = (
+        None if prior.cohort is None else _read_rows("The prior's cohort", prior.cohort, design)
+    )
+    if cohort is not None and not cohort.n_events:
+        raise ValueError("The prior's cohort has no events. Check how its status is coded.")
+    coef, given = None if prior.coef is None else read_coef(design, prior.coef), None
+    if isinstance(prior.columns, Mapping):
+        given = dict(read_source(design, *entry) for entry in prior.columns.items())
     else:
-        source = sample if sample.weight.all() else sample.take(np.flatnonzero(sample.weight))
-        source = replace(source, weight=source.weight / row_unit(source.weight))
-
-    stride = -(-len(source) // MOST_FITTED_ROWS)
-    fitted_on = source if stride == 1 else source.take(np.argsort(source.event)[::stride])
-    if prior.coef is not None:
-        score = known_score(fitted_on, prior.coef)
-    else:
-        score = (exponential_score if prior.times == "exponential" else cox_score)(fitted_on)
-    scores = score(source.values)
-    knots = fit_baseline(source, relative_risk(scores), last_time, prior.times)
-    columns = ColumnDraws.of(prior.columns, source)
-    return RegressionPrior(columns, score, scores, *knots, prior.cohort is None)
-
-
-def is_default(prior: Any) -> bool:
-    """Tell whether the prior is all learnt from the training rows, by the shrunken Cox model."""
-    if not isinstance(prior, Prior):
-        return prior is None
-    learnt = prior.times == "nonparametric" and prior.coef is None and prior.cohort is None
-    return learnt and keeps_columns(prior)
-
-
-def keeps_columns(prior: Any) -> bool:
-    """Tell whether the prior's covariates are those of real patients."""
-    return prior is None or (isinstance(prior, Prior) and prior.columns == "observed")
+        check_choice("The prior's columns", prior.columns, ("observed", "uniform"))
+    return CheckedPrior(prior.columns == "uniform", given, times, coef, cohort)
 
 
 def _read_rows(name: str, rows: Any, design: Design) -> Sample:
     if not isinstance(rows, tuple | list) and design.response is None:
         raise TypeError(f"{name} must be a pair (X, y), as the model is not fitted by formula.")
-    return design.encode_survival(*(rows if isinstance(rows, tuple | list) else (rows,)))
+    return read_new_survival(design, *(rows if isinstance(rows, tuple | list) else (rows,)))

@@ -4,35 +4,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from survbag.consistency import ANY, check_arrays, require, within
 from survbag.inputs.design import Design
 from survbag.inputs.scaling import Scaling
 
 
 @dataclass(frozen=True)
 class Regressors:
-    """How to compute the terms from features. A missing value counts as the column's mean.
-
-    Attributes
-    ----------
-    design : Design
-    scaling : Scaling
-        Of the dummy-coded columns, which are held within its bounds.
-    references : ndarray of int
-        The factors whose first level has an indicator too, so that all levels are shrunk alike.
-    incomplete : ndarray of int
-        The features that have an indicator of being missing.
-    curved : ndarray of int
-        The columns that have a bend and a step.
-    pairs : ndarray of int of shape (2, n_pairs)
-        The columns that are multiplied.
-    """
+    """How to compute the terms from features. A missing value counts as the column's mean."""
 
     design: Design
-    scaling: Scaling
+    scaling: Scaling  # of the dummy-coded columns, which are held within its bounds
+    # The factors whose first level has an indicator too, so that all levels are shrunk alike.
     references: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    # The features that have an indicator of being missing.
     incomplete: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    # The columns that have a bend and a step.
     curved: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    pairs: np.ndarray = field(default_factory=lambda: np.empty((2, 0), np.int64))
+    # The columns that are multiplied.
+    pairs: np.ndarray = field(default_factory=lambda: np.empty((2, 0), np.int64))  # (2, n_pairs)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Compute all the terms: the `lines`, and then their `shapes`."""
@@ -64,3 +54,13 @@ class Regressors:
         curved = owner[self.curved]
         single = np.concatenate([owner, self.references, self.incomplete, curved, curved])
         return np.concatenate([[single, single], owner[self.pairs]], axis=1)
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_arrays(self, "references incomplete curved", np.signedinteger, ANY)
+        check_arrays(self, "pairs", np.signedinteger, 2, ANY)
+        require(
+            within(np.append(self.references, self.incomplete), len(design.features))
+            and within(np.append(self.curved, self.pairs), len(design.columns)),
+            "a prior's terms",
+        )

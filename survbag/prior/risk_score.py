@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survbag.consistency import check_arrays
+from survbag.inputs.design import Design
 from survbag.prior.regressors import Regressors
 
 VALUES_PER_BLOCK = 30_000
@@ -12,22 +14,15 @@ VALUES_PER_BLOCK = 30_000
 
 @dataclass(frozen=True)
 class RiskScore:
-    """A sum of terms' effects.
-
-    Attributes
-    ----------
-    terms : Regressors
-    mean, variance : ndarray of shape (n_terms,)
-        Of each term, over the rows that the score was learnt from.
-    coef, coef_variance : ndarray of shape (n_terms,)
-        The terms' effects, and their posterior variances.
-    """
+    """A sum of terms' effects."""
 
     terms: Regressors
-    mean: np.ndarray
-    variance: np.ndarray
-    coef: np.ndarray
-    coef_variance: np.ndarray
+    # Of each term, over the rows that the score was learnt from.
+    mean: np.ndarray  # (n_terms,)
+    variance: np.ndarray  # (n_terms,)
+    # The terms' effects, and their posterior variances.
+    coef: np.ndarray  # (n_terms,)
+    coef_variance: np.ndarray  # (n_terms,)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Give each row's log hazard ratio."""
@@ -44,6 +39,11 @@ class RiskScore:
         """Credit the variance that each term adds to the score to the term's features."""
         halves, n_features = self.coef**2 * self.variance / 2, len(self.terms.design.features)
         return np.bincount(self.terms.features().ravel(), np.tile(halves, 2), n_features)
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        n_terms = self.terms.features().shape[1]
+        check_arrays(self, "mean variance coef coef_variance", np.float64, n_terms)
 
     def _in_blocks(
         self, work: Callable[[np.ndarray], np.ndarray], values: np.ndarray

@@ -1,12 +1,16 @@
 """What all plots share: their axes, and the escaping of users' text."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:
+    # Importing matplotlib takes a third of a second, so it waits for the first plot.
+    Axes = Figure = Any
 
 
-def axes(ax: "Axes | None", size: tuple[float, float] = (5.5, 4.0)) -> "Axes":
+def axes(ax: Axes | None, size: tuple[float, float] = (5.5, 4.0)) -> Axes:
     """Return `ax`, or the axes of a new figure of `size` inches."""
     if ax is not None:
         return ax

@@ -1,19 +1,16 @@
 """The censoring model's estimate, and the weights that follow from it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from survbag.censoring.diagnostics import CensoringDiagnostics
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from survbag.reporting.axes import Axes, Figure
 
 LINE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 1}
 
 
-def plot_censoring(diagnostics: CensoringDiagnostics) -> "Figure":
+def plot_censoring(diagnostics: CensoringDiagnostics) -> Figure:
     """Draw G over time, with its spread over rows, beside a histogram of the weights."""
     import matplotlib.pyplot as plt
 
@@ -23,7 +20,7 @@ def plot_censoring(diagnostics: CensoringDiagnostics) -> "Figure":
     return figure
 
 
-def _plot_survival(diagnostics: CensoringDiagnostics, ax: "Axes") -> None:
+def _plot_survival(diagnostics: CensoringDiagnostics, ax: Axes) -> None:
     table = diagnostics.survival
     varies = (table["95%"] > table["5%"]).any()
     ax.step(table.index, table["50%"], where="pre", label="Median row" if varies else "All rows")
@@ -36,7 +33,7 @@ def _plot_survival(diagnostics: CensoringDiagnostics, ax: "Axes") -> None:
     ax.legend(frameon=False, loc="lower left")
 
 
-def _plot_weights(diagnostics: CensoringDiagnostics, ax: "Axes") -> None:
+def _plot_weights(diagnostics: CensoringDiagnostics, ax: Axes) -> None:
     ax.hist(diagnostics.weights[diagnostics.weights > 0], bins=30)
     if diagnostics.n_capped:
         ax.axvline(diagnostics.cap, label=f"Cap ({diagnostics.n_capped} cut to it)", **LINE)

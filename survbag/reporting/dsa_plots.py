@@ -1,21 +1,15 @@
 """Plots of a D/S/A fit: its risks, importance curves and selection stability."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from survbag.inputs.arguments import check_integer
-from survbag.reporting.axes import axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from survbag.reporting.axes import Axes, Figure, axes, plain
 
 PANELS_ACROSS = 3
 
 
-def plot_risk(risk: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def plot_risk(risk: pd.DataFrame, ax: Axes | None) -> Axes:
     """Draw a line for each order, and ring the lowest risk."""
     ax = axes(ax)
     for order, line in risk.items():
@@ -28,7 +22,7 @@ def plot_risk(risk: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_curves(curves: list[pd.Series | pd.DataFrame]) -> "Figure":
+def plot_curves(curves: list[pd.Series | pd.DataFrame]) -> Figure:
     """Draw one panel for each curve, on a shared vertical scale."""
     import matplotlib.pyplot as plt
 
@@ -59,7 +53,7 @@ def plot_curves(curves: list[pd.Series | pd.DataFrame]) -> "Figure":
     return figure
 
 
-def plot_stability(table: pd.DataFrame, top: int, ax: "Axes | None") -> "Axes":
+def plot_stability(table: pd.DataFrame, top: int, ax: Axes | None) -> Axes:
     """Draw the two selection frequencies of the first `top` rows."""
     shown = table.head(check_integer("top", top, low=1))
     ax = axes(ax, size=(5.5, 1.4 + 0.28 * len(shown)))

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from survbag.dsa.grid import Grid
-from survbag.dsa.procedure import DSAFit
+from survbag.dsa.procedure import DSAFit, Plan
 from survbag.reporting.summary import MOST_ROWS, Summary, summarise
 
 BOOTSTRAPS = {"efron": "Efron's", "rubin": "Rubin's Bayesian", "proper": "the proper Bayesian"}
 SCREENINGS = {"t": "columns by marginal t-statistic", "pca": "principal components"}
 
 
-def describe_procedure(grid: Grid, fit: DSAFit, n_splits: int, n_repeats: int) -> dict[str, str]:
+def describe_procedure(plan: Plan, fit: DSAFit, n_terms: int) -> dict[str, str]:
     """Say what was searched and what was chosen."""
+    grid, n_splits, n_repeats = plan.problem.grid, len(plan.pairs), plan.n_repeats
     models, best = fit.risk_by_model, fit.best
     chosen = models[models["weight"] > 0]
     facts = {
@@ -34,7 +34,7 @@ def describe_procedure(grid: Grid, fit: DSAFit, n_splits: int, n_repeats: int) -
         f"{lowest:.4g} at size {best['size']} and order {best['order']}, against {baseline:.4g} "
         f"at size {grid.sizes[0]}"
     )
-    facts["Final model"] = _count(len(fit.polynomial.terms) - 1, "term")
+    facts["Final model"] = _count(n_terms, "term")
     if len(chosen) > 1:
         facts["Final model"] += f", from {len(chosen)} models weighted by their risks"
     if subsets := chosen["weight"][chosen["n_tried"] < chosen["n_screened"]].sum():

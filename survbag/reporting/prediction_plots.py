@@ -1,19 +1,14 @@
 """Plots of what a fitted model predicts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from survbag.reporting.axes import axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from survbag.reporting.axes import Axes, axes, plain
 
 MOST_LABELLED = 10
 
 
-def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: "Axes | None" = None) -> "Axes":
+def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: Axes | None = None) -> Axes:
     """Draw each row of a table of rows x ascending times; label the curves if they are few."""
     ax = axes(ax)
     few = len(curves) <= MOST_LABELLED
@@ -29,7 +24,7 @@ def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: "Axes | None"
     return ax
 
 
-def plot_partial_dependence(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+def plot_partial_dependence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw mean predictions: lines against a numeric variable, points against a factor."""
     ax = axes(ax)
     if pd.api.types.is_any_real_numeric_dtype(table.index):
@@ -45,4 +40,15 @@ def plot_partial_dependence(table: pd.DataFrame, ax: "Axes | None" = None) -> "A
         ax.legend(lines, [f"{time:g}" for time in table.columns], title="Time", frameon=False)
     else:
         ax.set_ylabel("Mean risk score")
+    return ax
+
+
+def plot_bands(
+    curves: pd.DataFrame, bounds: np.ndarray, time_unit: str | None, ax: Axes | None = None
+) -> Axes:
+    """Draw a table of rows x times, shaded between `bounds` of shape (n_rows, n_times, 2)."""
+    ax = plot_survival(curves, time_unit, ax)
+    for line, (lower, upper) in zip(ax.lines[-len(curves) :], bounds.swapaxes(1, 2), strict=True):
+        color = line.get_color()
+        ax.fill_between(curves.columns, lower, upper, step="post", color=color, alpha=0.15, lw=0)
     return ax

@@ -1,15 +1,12 @@
 """Plots of validated predictions. They draw the tables that a comparison gives."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survbag.reporting.axes import axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from survbag.reporting.axes import Axes, axes, plain
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes survive greyscale.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -18,7 +15,7 @@ MARKERS = "os^Dv"
 REFERENCE: dict[str, Any] = {"color": "0.5", "linewidth": 1.0, "zorder": 1}
 
 
-def plot_calibration(table: pd.DataFrame, when: str, ax: "Axes | None" = None) -> "Axes":
+def plot_calibration(table: pd.DataFrame, when: str, ax: Axes | None = None) -> Axes:
     """Plot columns "observed", "lower" and "upper" against "predicted", for each "model"."""
     ax = axes(ax, size=(4.6, 4.6))
     ax.axline((0, 0), slope=1, linestyle=":", **REFERENCE)
@@ -35,8 +32,8 @@ def plot_calibration(table: pd.DataFrame, when: str, ax: "Axes | None" = None) -
 
 
 def plot_prediction_error(
-    table: pd.DataFrame, baseline: str, time_label: str, ax: "Axes | None" = None
-) -> "Axes":
+    table: pd.DataFrame, baseline: str, time_label: str, ax: Axes | None = None
+) -> Axes:
     """Plot Brier scores indexed by time, one column a model, with `baseline` in grey."""
     ax = axes(ax)
     _draw_models(ax, table.drop(columns=baseline))
@@ -47,8 +44,8 @@ def plot_prediction_error(
 
 
 def plot_decision_curves(
-    table: pd.DataFrame, treat_all: np.ndarray, when: str, ax: "Axes | None" = None
-) -> "Axes":
+    table: pd.DataFrame, treat_all: np.ndarray, when: str, ax: Axes | None = None
+) -> Axes:
     """Plot net benefits indexed by threshold, one column a model, beside the plain strategies."""
     ax = axes(ax)
     _draw_models(ax, table)
@@ -64,8 +61,8 @@ def plot_decision_curves(
 
 
 def plot_risk_groups(
-    table: pd.DataFrame, title: str, time_label: str, ax: "Axes | None" = None
-) -> "Axes":
+    table: pd.DataFrame, title: str, time_label: str, ax: Axes | None = None
+) -> Axes:
     """Plot "survival" against "time" for each "group", with "at_risk" under the axis."""
     groups = [rows for _, rows in table.groupby("group")]
     ax = axes(ax, size=(6.0, 4.0 + 0.2 * len(groups)))
@@ -87,7 +84,7 @@ def plot_risk_groups(
     return ax
 
 
-def _draw_models(ax: "Axes", table: pd.DataFrame) -> None:
+def _draw_models(ax: Axes, table: pd.DataFrame) -> None:
     for name, colour, dashes in zip(table, cycle(COLOURS), cycle(DASHES)):
         ax.plot(table[name], label=plain(name), color=colour, linestyle=dashes, linewidth=1.4)
 
@@ -99,7 +96,7 @@ def _group_names(n_groups: int) -> list[str]:
     return ["Low risk", *middle, "High risk"]
 
 
-def _write_below(ax: "Axes", text: str, time: float, line: int, shift: int, **style: Any) -> None:
+def _write_below(ax: Axes, text: str, time: float, line: int, shift: int, **style: Any) -> None:
     ax.annotate(
         text,
         (time, 0),

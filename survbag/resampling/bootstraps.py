@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from survbag.inputs.arguments import check_choice, check_integer, check_number
+from survbag.inputs.arguments import check_automatic, check_flag, check_integer
+from survbag.inputs.design import Design
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.prior.priors import FittedPrior, fit_prior, is_default, keeps_columns
-from survbag.survival.risk_sets import row_unit
+from survbag.prior.priors import CheckedPrior, FittedPrior, FunctionPrior, read_prior
 
 KINDS = ("efron", "rubin", "proper", None)
 SYNTHETIC_VALUES_PER_BATCH = 1_000_000
@@ -24,13 +25,12 @@ class Synthetic:
     """Rows drawn from a prior, with `values` coded as the sample's."""
 
     values: np.ndarray
-    time: np.ndarray
-    event: np.ndarray
+    outcome: Outcome
     weights: np.ndarray
 
     def take(self, rows: slice) -> Self:
         """Select rows."""
-        return type(self)(self.values[rows], self.time[rows], self.event[rows], self.weights[rows])
+        return type(self)(self.values[rows], self.outcome[rows], self.weights[rows])
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,11 @@ class Resample:
 
 @dataclass(frozen=True)
 class Resamples:
-    """A batch of resamples.
+    """A batch of resamples."""
 
-    Attributes
-    ----------
-    weights : ndarray of shape (count, n_rows)
-    synthetic : Synthetic or None
-        The synthetic rows of the whole batch.
-    starts : ndarray of shape (count + 1,)
-        Where each resample's synthetic rows begin.
-    """
-
-    weights: np.ndarray
-    synthetic: Synthetic | None
-    starts: np.ndarray
+    weights: np.ndarray  # (count, n_rows)
+    synthetic: Synthetic | None  # the synthetic rows of the whole batch
+    starts: np.ndarray  # (count + 1,) where each resample's synthetic rows begin
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -79,37 +70,18 @@ class Batch:
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """A way to resample one sample.
-
-    Attributes
-    ----------
-    kind : {"efron", "rubin", "proper", None}
-    weight : ndarray of shape (n_rows,)
-        The sample's own weights.
-    subject : ndarray of shape (n_rows,)
-        The subject of each row, in ``range(n_subjects)``.
-    n_subjects : int
-        Subjects with no weight are not counted, and never drawn.
-    batch_size : int
-        The most resamples in a batch.
-    prior : FittedPrior, optional
-    prior_weight : float
-        The prior's share of the posterior.
-    drawn_share : float
-        The chance that a draw comes from the prior: its weight, or 0 if the model adds it exactly.
-    resample_size : int
-        The number of draws in a proper resample.
-    """
+    """A way to resample one sample."""
 
     kind: str | None
-    weight: np.ndarray
-    subject: np.ndarray
-    n_subjects: int
-    batch_size: int
+    weight: np.ndarray  # (n_rows,) the sample's own weights
+    subject: np.ndarray  # (n_rows,) the subject of each row, in ``range(n_subjects)``
+    n_subjects: int  # subjects with no weight are not counted, and never drawn
+    batch_size: int  # the most resamples in a batch
     prior: FittedPrior | None = None
-    prior_weight: float = 0.0
+    prior_weight: float = 0.0  # the prior's share of the posterior
+    # The chance that a draw comes from the prior: its weight, or 0 if the model adds it exactly.
     drawn_share: float = 0.0
-    resample_size: int = 0
+    resample_size: int = 0  # the number of draws in a proper resample
 
     @property
     def mixes_prior(self) -> bool:
@@ -155,8 +127,7 @@ class Bootstrap:
         synthetic = None
         if self.prior is not None and len(owner):
             weights = extra * scale[owner] * (self.weight.sum() / self.n_subjects)
-            values, time, event = self.prior.draw(len(owner), rng)
-            synthetic = Synthetic(values, time, event, weights)
+            synthetic = Synthetic(*self.prior.draw(len(owner), rng), weights)
         starts = np.append(0, n_synthetic.cumsum())
         return Resamples(self._on_rows(mass * scale[:, None]), synthetic, starts)
 
@@ -174,37 +145,57 @@ class Bootstrap:
         return totals.reshape(-1, self.n_subjects)
 
 
-def make_bootstrap(
-    kind: str | None,
-    sample: Sample,
-    *,
-    prior: Any = None,
-    prior_weight: float | str = "auto",
-    resample_size: int | None = None,
-    exact_prior: bool = False,
-    rows_per_batch: int = 4096,
-) -> Bootstrap:
-    """Prepare to resample `sample`, by subject if it has groups.
+@dataclass(frozen=True)
+class Proper:
+    """The settings of the proper bootstrap; None is automatic.
 
-    The prior, its weight and the resample's size concern the proper bootstrap alone. The prior
-    learns from `sample`, which must therefore hold training rows only. With `exact_prior`, no rows
-    are drawn from a prior that keeps the observed columns: the caller mixes it in.
+    With `exact`, no rows are drawn from a prior that keeps the observed columns: the caller mixes
+    it in.
     """
-    check_choice("bootstrap", kind, KINDS)
+
+    prior: CheckedPrior | FunctionPrior
+    weight: float | None
+    size: int | None
+    exact: bool
+
+    @classmethod
+    def read(
+        cls,
+        design: Design,
+        prior: Any = None,
+        weight: Any = "auto",
+        size: Any = None,
+        exact: Any = False,
+    ) -> Self:
+        """Check an estimator's arguments."""
+        checked = read_prior(prior, design)
+        return cls(
+            checked,
+            check_automatic("prior_weight", weight, low=0, high=0.99),
+            None if size is None else check_integer("resample_size", size, low=1, high=10_000_000),
+            check_flag("exact_prior", exact) and checked.keeps_columns,
+        )
+
+    def weight_for(self, sample: Sample) -> float:
+        """Give the prior's weight."""
+        heaviest = HEAVIEST_DEFAULT_PRIOR if self.prior.is_default else HEAVIEST_OTHER_PRIOR
+        automatic = min(heaviest, PRIOR_EVENTS / (PRIOR_EVENTS + sample.n_events))
+        return automatic if self.weight is None else self.weight
+
+
+def make_bootstrap(
+    kind: str | None, sample: Sample, proper: Proper, rows_per_batch: int = 4096
+) -> Bootstrap:
+    """Prepare to resample `sample` by subject. It must be training rows: a prior learns from it."""
     present = sample.weight > 0
-    labels = np.flatnonzero(present) if sample.groups is None else sample.groups[present]
     subject = np.zeros(len(present), dtype=np.int64)
-    subject[present] = np.unique_inverse(labels)[1]
+    subject[present] = np.unique_inverse(sample.subject[present])[1]
     n_subjects, batch_size = int(subject.max()) + 1, max(1, rows_per_batch // len(sample))
     bootstrap = Bootstrap(kind, sample.weight, subject, n_subjects, batch_size)
     if kind != "proper":
         return bootstrap
-
-    weight = _read_prior_weight(prior_weight, prior, sample)
-    drawn_share = 0.0 if exact_prior and keeps_columns(prior) else weight
-    size = n_subjects
-    if resample_size is not None:
-        size = check_integer("resample_size", resample_size, low=1, high=10_000_000)
+    weight, size = proper.weight_for(sample), proper.size or n_subjects
+    drawn_share = 0.0 if proper.exact else weight
     n_values = size * max(1, drawn_share * sample.values.shape[1])
     if n_values > MOST_SYNTHETIC_VALUES:
         raise ValueError(
@@ -214,17 +205,8 @@ def make_bootstrap(
     return replace(
         bootstrap,
         batch_size=min(batch_size, max(1, int(SYNTHETIC_VALUES_PER_BATCH / n_values))),
-        prior=fit_prior(prior, sample) if weight else None,
+        prior=proper.prior.fit(sample) if weight else None,
         prior_weight=weight,
         drawn_share=drawn_share,
         resample_size=size,
     )
-
-
-def _read_prior_weight(prior_weight: float | str, prior: Any, sample: Sample) -> float:
-    if not isinstance(prior_weight, str):
-        return check_number("prior_weight", prior_weight, low=0, high=0.99)
-    check_choice("prior_weight, if not a number,", prior_weight, ("auto",))
-    n_events = float(sample.weight @ sample.event) / row_unit(sample.weight)
-    heaviest = HEAVIEST_DEFAULT_PRIOR if is_default(prior) else HEAVIEST_OTHER_PRIOR
-    return min(heaviest, PRIOR_EVENTS / (PRIOR_EVENTS + n_events))

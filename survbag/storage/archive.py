@@ -4,16 +4,22 @@ import json
 import os
 import uuid
 import zipfile
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.storage.encoding import Decoder, Encoder, NotSaved
+from survbag.consistency import require
+from survbag.storage.arguments import NotSaved
+from survbag.storage.format_1 import Migration
+from survbag.storage.state import Dumper, Loader
 
 FORMAT = "survbag model"
-VERSION = 1
+VERSION = 2
 DOCUMENT = "model.json"
 MOST_BYTES = 16 * 2**30
 MOST_JSON_BYTES = 256 * 2**20
@@ -25,6 +31,7 @@ _DAMAGE = (
     AttributeError,
     EOFError,
     LookupError,
+    MemoryError,
     OSError,
     RuntimeError,
     TypeError,
@@ -46,20 +53,23 @@ class Saveable:
         is replaced only once the new one is complete.
         """
         check_is_fitted(self)
-        encoder = Encoder()
-        document = {"format": FORMAT, "version": VERSION, "model": encoder.encode(self)}
-        members = {DOCUMENT: json.dumps(document, allow_nan=False).encode(), **encoder.arrays}
+        dumper, release = Dumper(), import_module("survbag").__version__
+        header = {"format": FORMAT, "version": VERSION, "survbag": release}
+        design = dumper.write(vars(self)["design_"], "design")
+        text = json.dumps(header | dumper.model(self) | {"design": design}, allow_nan=False)
         target = Path(path).expanduser().resolve()
-        _check_size({name: len(data) for name, data in members.items()}, target)
+        _check_size({DOCUMENT: len(text)} | {k: a.nbytes for k, a in dumper.arrays.items()}, target)
         if not target.parent.is_dir():
             raise FileNotFoundError(f"Cannot save {target}: its folder does not exist.")
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with draft.open("xb") as file:
                 with zipfile.ZipFile(file, "w") as archive:
-                    for name, data in members.items():
-                        # ZipInfo has a fixed date, so that one model always gives one file.
-                        archive.writestr(zipfile.ZipInfo(name), data)
+                    # ZipInfo has a fixed date, so that one model always gives one file.
+                    archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+                    for name, array in dumper.arrays.items():
+                        with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                            np.lib.format.write_array(member, array, allow_pickle=False)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -103,7 +113,10 @@ def _read(archive: zipfile.ZipFile, path: Path) -> BaseEstimator:
     if DOCUMENT not in archive.namelist():
         raise _foreign(path)
     _check_size({member.filename: member.file_size for member in members}, path)
-    document = json.loads(_member(archive, DOCUMENT))
+    # Nothing is compressed, so a model cannot take much more memory than its file.
+    if any(member.compress_type != zipfile.ZIP_STORED for member in members):
+        raise ValueError("it has been compressed, which save never does")
+    document = json.loads(archive.read(DOCUMENT))
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise _foreign(path)
     if document["version"] > VERSION:
@@ -111,20 +124,22 @@ def _read(archive: zipfile.ZipFile, path: Path) -> BaseEstimator:
             f"{path} has format {document['version']}, and this survbag reads formats up to "
             f"{VERSION}. Upgrade survbag to open this newer file."
         )
-    # Nothing is compressed, so a model cannot take much more memory than its file.
     if sum(member.file_size for member in members) > path.stat().st_size:
         raise ValueError("its parts are larger than the whole")
-    arrays = {name: _member(archive, name) for name in set(archive.namelist()) - {DOCUMENT}}
-    model = Decoder(arrays).decode(document["model"])
-    if not isinstance(model, Saveable) or not hasattr(model, "design_"):
-        raise ValueError("it holds no fitted estimator")
-    return model
+    if document["version"] == 1:
+        migration = Migration(archive.read)
+        document, array = migration.document(document), migration.arrays.__getitem__
+    else:
+        array = partial(_array, archive)
+    return Loader(document["design"], array).model(document, Saveable)
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:
-        raise ValueError("it has been compressed, which save never does")
-    return archive.read(name)
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # Only a member that is read to its end has its checksum tested.
+        require(not member.read(1), "the length of an array")
+    return array
 
 
 def _check_size(sizes: dict[str, int], path: Path) -> None:

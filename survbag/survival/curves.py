@@ -1,37 +1,36 @@
 """The step-function rule: right-continuous, and flat after the last time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from survbag.consistency import check_arrays, check_times
+from survbag.inputs.design import Design
+
 
 @dataclass(frozen=True)
 class Curve:
-    """A step function of time.
+    """A step function of time."""
 
-    Attributes
-    ----------
-    times : ndarray of shape (n_times,)
-        Where the steps are, ascending.
-    values : ndarray of shape (n_times,)
-        The value from each time onwards.
-    start : float
-        The value before the first time: 1 for survival, 0 for a cumulative hazard.
-    """
+    times: np.ndarray  # (n_times,) where the steps are, ascending
+    values: np.ndarray  # (n_times,) the value from each time onwards
+    start: float = 1.0  # the value before the first time: 1 for survival, 0 for a cumulative hazard
 
-    times: np.ndarray
-    values: np.ndarray
-    start: float = 1.0
+    def at(self, times: np.ndarray, before: bool = False) -> np.ndarray:
+        """Read the curve at `times`, of any shape and order, or just `before` them."""
+        return np.append(self.start, self.values)[steps_taken(self.times, times, before)]
 
-    def at(self, times: np.ndarray) -> np.ndarray:
-        """Read the curve at `times`, of any shape and order."""
-        return np.append(self.start, self.values)[steps_taken(self.times, times)]
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        check_times(self, "times")
+        check_arrays(self, "values", np.float64, len(self.times))
 
 
-def steps_taken(knots: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Count the `knots` at or before each time."""
-    return np.searchsorted(knots, times, side="right")
+def steps_taken(knots: np.ndarray, times: Any, before: bool = False) -> np.ndarray:
+    """Count the `knots` up to each time, or strictly `before` it."""
+    return knots.searchsorted(times, "left" if before else "right")
 
 
 def thin(times: np.ndarray, most: int) -> np.ndarray:
@@ -69,3 +68,10 @@ class StepFunction(Curve):
     def y(self) -> np.ndarray:
         """The value from each step onwards."""
         return self.values
+
+
+def read_functions(functions: Iterable[Any], times: np.ndarray) -> np.ndarray:
+    """Read scikit-survival's curves, which refuse late times and misread early ones."""
+    return np.array(
+        [np.where(times < f.x[0], 1.0, f(np.clip(times, f.x[0], f.x[-1]))) for f in functions]
+    )

@@ -1,61 +1,98 @@
-"""Weighted sums over risk sets, and the curves that follow from them.
+"""Who is at risk when: weighted sums over risk sets, and the curves that follow from them.
 
-The tie rule: at a shared time, deaths come before censorings.
+A row is at risk on (entry, time], within its stratum. At a shared time, deaths come first.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from survbag.survival.curves import Curve
+from survbag.inputs.outcome import Outcome
+from survbag.survival.curves import Curve, steps_taken
 
 
-@dataclass(frozen=True)
 class RiskSets:
-    """Rows grouped by their distinct times: sorted once, summed under many weightings.
+    """A set for each distinct time of each stratum: sorted once, summed under many weightings.
 
     Attributes
     ----------
-    times : ndarray of shape (n_times,)
-        The distinct times, ascending.
-    rank : ndarray of shape (n_rows,)
-        The position of each row's time in `times`.
-    event : ndarray of bool of shape (n_rows,)
+    times : ndarray of shape (n_sets,)
+        Ascending within each stratum.
+    edges : ndarray of shape (n_strata + 1,)
+        Where each stratum's sets begin.
+    first, last : ndarray of shape (n_rows,)
+        The earliest and the latest set in which each row is at risk.
     """
 
-    times: np.ndarray
-    rank: np.ndarray
-    event: np.ndarray
+    def __init__(self, outcome: Outcome, strata: np.ndarray | None = None) -> None:
+        self.event = outcome.event
+        self._clock, self.last = np.unique(outcome.time, return_inverse=True)
+        self.times, self.edges = self._clock, np.array([0, len(self._clock)])
+        self.first, self._keys = np.zeros_like(self.last), None
+        if strata is not None:
+            span = len(self._clock)
+            self._keys, self.last = np.unique(strata * span + self.last, return_inverse=True)
+            self.times = self._clock[self._keys % span]
+            self.edges = self._keys.searchsorted(span * np.arange(strata.max() + 2))
+            self.first = self.edges[strata]
+        self._late = self.first[:0]
+        if outcome.entry is not None:
+            start, self.first = self.first, self.after(outcome.entry, strata)
+            self._late = np.flatnonzero(self.first > start)
 
-    @classmethod
-    def of(cls, time: np.ndarray, event: np.ndarray) -> Self:
-        """Group rows by time."""
-        times, rank = np.unique(time, return_inverse=True)
-        return cls(times, rank, event)
+    def after(self, times: np.ndarray, strata: Any = None) -> np.ndarray:
+        """Find the first set of each stratum that comes after each time."""
+        taken = steps_taken(self._clock, times)
+        if self._keys is None:
+            return taken
+        return self._keys.searchsorted(strata * len(self._clock) + taken)
 
     def leaving(self, weight: np.ndarray) -> np.ndarray:
         """Sum `weight` over the rows whose follow-up ends at each time."""
-        return np.bincount(self.rank, weight, len(self.times))
+        return np.bincount(self.last, weight, len(self.times))
 
     def deaths(self, weight: np.ndarray) -> np.ndarray:
         """Sum `weight` over the rows that die at each time."""
         return self.leaving(weight * self.event)
 
     def at_risk(self, weight: np.ndarray) -> np.ndarray:
-        """Sum `weight` over the rows followed at least to each time."""
-        return self.leaving(weight)[::-1].cumsum()[::-1]
+        """Sum `weight` over each set."""
+        return self.staying(weight) + self.leaving(weight)
 
-    def kaplan_meier(self, weight: np.ndarray) -> Curve:
-        """Estimate the survival curve."""
-        return Curve(self.times, np.cumprod(1 - hazard(self.deaths(weight), self.at_risk(weight))))
+    def staying(self, weight: np.ndarray) -> np.ndarray:
+        """Sum `weight` over the rows of each set that are followed beyond it."""
+        # Summing from the last time keeps small sets exact.
+        leaving, total = self.leaving(weight), np.zeros(len(self.times))
+        for start, stop in pairwise(self.edges.tolist()):
+            leaving[start:stop][:0:-1].cumsum(out=total[start:stop][-2::-1])
+        if len(self._late):
+            late = np.bincount(self.first[self._late] - 1, weight[self._late], len(total))
+            for start, stop in pairwise(self.edges.tolist()):
+                total[start:stop] -= late[start:stop][::-1].cumsum()[::-1]
+        return np.maximum(total, 0, out=total)
+
+    def hazard(self, weight: np.ndarray, risk: np.ndarray | float = 1.0) -> np.ndarray:
+        """Give the steps of Nelson and Aalen's estimate or, given relative risks, Breslow's."""
+        return ratio(self.deaths(weight), self.at_risk(weight * risk))
+
+    def censoring_hazard(self, weight: np.ndarray) -> np.ndarray:
+        """Give the hazard of censoring, among those who outlive each time."""
+        censored = self.leaving(weight * ~self.event)
+        return ratio(censored, self.staying(weight) + censored)
+
+    def product_limit(self, hazard: np.ndarray, stratum: int = 0) -> Curve:
+        """Turn one stratum's hazards into the chance of escaping them."""
+        sets = slice(*self.edges[stratum : stratum + 2])
+        return Curve(self.times[sets], np.cumprod(1 - hazard[sets]))
 
 
-def hazard(events: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
-    """Divide events by the weight at risk; where nobody is at risk the hazard is 0."""
+def kaplan_meier(outcome: Outcome, weight: np.ndarray) -> Curve:
+    """Estimate the survival curve."""
+    sets = RiskSets(outcome)
+    return sets.product_limit(sets.hazard(weight))
+
+
+def ratio(events: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
+    """Divide events by the weight at risk; 0 where nobody is at risk."""
     return np.divide(events, at_risk, out=np.zeros(len(events)), where=at_risk > 0)
-
-
-def row_unit(weight: np.ndarray) -> float:
-    """Say how much weight makes one row: whole numbers are counts, and others are relative."""
-    return float(weight[weight > 0].mean()) if (np.rint(weight) != weight).any() else 1.0

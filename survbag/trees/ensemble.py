@@ -11,7 +11,8 @@ from survbag.prior.exact import ExactPrior
 from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Batch, Bootstrap, Synthetic
 from survbag.survival.curves import steps_taken
-from survbag.trees.binning import MISSING, bin_values, find_cuts
+from survbag.trees.binning import bin_values, find_cuts
+from survbag.trees.flat import Trees
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF, Nodes, Rows, Rules, grow_trees, line_up
 from survbag.trees.splitting import make_scratch
@@ -72,7 +73,7 @@ def grow_forest(
     whole = whole._replace(
         left_levels=whole.left_levels.reshape(roots[-1], nodes.left_levels.shape[1])
     )
-    forest = Forest(plan.prior, plan.times, roots[:-1], plan.rules.n_levels > 0, *whole)
+    forest = Forest(Trees(plan.times, roots[:-1], plan.rules.n_levels > 0, whole), plan.prior)
     return Growth(forest, gains, unseen)
 
 
@@ -88,14 +89,9 @@ def gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
 
 def _plan(sample: Sample, bootstrap: Bootstrap, n_tried: int, least_weight: float) -> _Plan:
     design = sample.design
-    if design.n_levels.max(initial=0) > MISSING:
-        name = design.features[design.n_levels.argmax()]
-        raise ValueError(
-            f"{name!r} has more than {MISSING} levels, the limit for trees: merge some."
-        )
-    order = np.argsort(sample.time, kind="stable")
+    order = np.argsort(sample.outcome.time, kind="stable")
     order = order[sample.weight[order] > 0]
-    time, event = sample.time[order], sample.event[order]
+    time, event = sample.outcome.time[order], sample.outcome.event[order]
     times = np.unique(time[event]) if bootstrap.prior is None else _fine_times(time, event)
     values, prior = sample.values[order], None
     if isinstance(bootstrap.prior, RegressionPrior) and bootstrap.mixes_prior:
@@ -159,6 +155,6 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
 def _extend(plan: _Plan, synthetic: Synthetic) -> Rows:
     """Add synthetic rows to the table, with their times rounded up to the forest's."""
     codes = bin_values(synthetic.values, plan.rules.cuts, plan.rules.n_levels)
-    step = np.searchsorted(plan.times[:-1], synthetic.time).astype(np.uint32) + 1
-    added = Rows(codes, step, synthetic.event)
+    step = steps_taken(plan.times[:-1], synthetic.outcome.time, before=True).astype(np.uint32) + 1
+    added = Rows(codes, step, synthetic.outcome.event)
     return Rows(*map(np.concatenate, zip(plan.table, added, strict=True)))

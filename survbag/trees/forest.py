@@ -1,150 +1,90 @@
-"""Fitted trees in flat arrays, and their predictions."""
+"""A forest's predictions, in blocks of rows so that memory stays bounded."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
 
 import numpy as np
 
-from survbag.compiled import kernel
+from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
-from survbag.survival.curves import steps_taken
-from survbag.trees.growing import LEAF
+from survbag.survival.predictor import Predictor
+from survbag.trees.flat import Trees
 
-SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row
+VALUES_PER_BLOCK = 1_000_000
+# With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.
+VISITS_TO_MERGE = 10
 
 
 @dataclass(frozen=True)
-class Forest:
-    """Survival trees whose leaves hold only the jumps of their cumulative hazards.
+class Forest(Predictor):
+    """Trees, and any exact prior to mix with them."""
 
-    Attributes
-    ----------
-    prior : ExactPrior or None
-        To be mixed with the trees' predictions.
-    times : ndarray of shape (n_times,)
-        Where hazards can jump, ascending.
-    roots : ndarray of shape (n_trees,)
-        The first node of each tree.
-    is_factor : ndarray of bool of shape (n_columns,)
-    column : ndarray of shape (n_nodes,)
-        What a node splits on; `LEAF` at a leaf.
-    value : ndarray of shape (n_nodes,)
-        The greatest number that goes left; at a leaf, its risk score.
-    left_levels : ndarray of shape (n_nodes, n_bytes)
-        A bit for each level of a factor that goes left.
-    missing_left : ndarray of bool of shape (n_nodes,)
-    child : ndarray of shape (n_nodes,)
-        How far on the left child is, the right one being next; at a leaf, its first jump.
-    n_jumps : ndarray of shape (n_nodes,)
-    jump_step, jump_size : ndarray of shape (n_all_jumps,)
-        The hazard rises by ``jump_size`` at ``times[jump_step - 1]``.
-    """
-
+    kind = "forest"
+    trees: Trees
     prior: ExactPrior | None
-    times: np.ndarray
-    roots: np.ndarray
-    is_factor: np.ndarray
-    column: np.ndarray
-    value: np.ndarray
-    left_levels: np.ndarray
-    missing_left: np.ndarray
-    child: np.ndarray
-    n_jumps: np.ndarray
-    jump_step: np.ndarray
-    jump_size: np.ndarray
 
-    def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
-        """Find each row's leaf in each tree, in shape (n_trees, n_rows); `SEEN` if not `unseen`."""
-        leaves = np.empty((len(self.roots), len(values)), np.int64)
-        leaves[:] = np.where(unseen, self.roots[:, None], SEEN)
-        _descend(
-            np.require(values, float, ["C", "W"]),
-            self.is_factor,
-            self.column,
-            self.value,
-            self.left_levels,
-            self.missing_left,
-            self.child,
-            leaves,
-        )
-        return leaves
+    def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """Average the leaves' risk scores."""
+        return _in_blocks(self._risk, values, len(self.trees.roots), (), n_jobs)
 
-    def slots(self, times: np.ndarray) -> np.ndarray:
-        """For each step, find the first of some ascending `times` that it has reached."""
-        taken = steps_taken(self.times, times)
-        return np.repeat(np.arange(len(times) + 1), np.diff(np.r_[-1, taken, len(self.times)]))
+    def curves(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Average the leaves' cumulative hazards."""
+        trees = self.trees
+        slots, n_nodes = trees.slots(times), len(trees.nodes.column)
+        has_long_leaves = len(trees.nodes.jump_step) > len(times) * n_nodes / 2
+        if has_long_leaves and len(values) * len(trees.roots) > VISITS_TO_MERGE * n_nodes:
+            trees = trees.merged(slots)
+        work = partial(replace(self, trees=trees)._curves, slots, times)
+        return _in_blocks(work, values, len(trees.roots) + len(times), times.shape, n_jobs)
 
-    def merged(self, slots: np.ndarray) -> Self:
-        """Join each leaf's jumps that share a slot, which changes no curve at the slots' times."""
-        leaf, slot = self.column == LEAF, slots.astype(np.uint32)[self.jump_step]
-        is_first = np.ones(len(slot), bool)
-        is_first[1:] = slot[1:] != slot[:-1]
-        is_first[self.child[leaf & (self.n_jumps > 0)]] = True
-        first = np.flatnonzero(is_first)
-        start, end = np.searchsorted(first, [self.child, self.child + self.n_jumps])
-        return replace(
-            self,
-            child=np.where(leaf, start, self.child),
-            n_jumps=(end - start).astype(np.int32),
-            jump_step=self.jump_step[first],
-            jump_size=np.add.reduceat(self.jump_size, first),
-        )
+    def quantiles(
+        self, values: np.ndarray, times: np.ndarray, shares: list[float], n_jobs: int | None
+    ) -> np.ndarray:
+        """Find quantiles of single trees' curves, in shape (n_rows, n_times, n_shares)."""
+        work = partial(self._quantiles, self.trees.slots(times), times, shares)
+        shape = len(times), len(shares)
+        return _in_blocks(work, values, len(self.trees.roots) * len(times), shape, n_jobs)
 
-    def survival(self, leaves: np.ndarray, slots: np.ndarray, n_times: int) -> np.ndarray:
-        """Average the cumulative hazards down each column of `leaves`, as survival curves."""
-        out = np.empty((leaves.shape[1], n_times))
-        _log_survival(leaves, self.child, self.n_jumps, self.jump_step, self.jump_size, slots, out)
-        return np.exp(out, out=out)
+    def _risk(self, values: np.ndarray) -> np.ndarray:
+        trees = self.trees
+        # A running sum adds in one order whatever the number of rows, so equal rows tie exactly.
+        risk = trees.nodes.value[trees.leaves(values)].cumsum(axis=0)[-1] / len(trees.roots)
+        return risk if self.prior is None else self.prior.mix_risk(risk, values)
+
+    def _curves(self, slots: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+        curves = self.trees.survival(self.trees.leaves(values), slots, len(times))
+        return curves if self.prior is None else self.prior.mix_curves(curves, values, times)
+
+    def _quantiles(
+        self, slots: np.ndarray, times: np.ndarray, shares: list[float], values: np.ndarray
+    ) -> np.ndarray:
+        leaves = self.trees.leaves(values)
+        curves = self.trees.survival(leaves.reshape(1, -1), slots, len(times))
+        curves = curves.reshape(*leaves.shape, len(times))
+        if self.prior is not None:
+            curves = self.prior.mix_draws(curves, values, times)
+        return np.moveaxis(np.quantile(curves, shares, axis=0), 0, -1)
 
 
-@kernel
-def _descend(
+def _in_blocks(
+    work: Callable[[np.ndarray], np.ndarray],
     values: np.ndarray,
-    is_factor: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    left_levels: np.ndarray,
-    missing_left: np.ndarray,
-    child: np.ndarray,
-    leaves: np.ndarray,
-) -> None:
-    for tree in range(len(leaves)):
-        for row in range(len(values)):
-            node = leaves[tree, row]
-            while node != SEEN and column[node] != LEAF:
-                value = values[row, column[node]]
-                if np.isnan(value):
-                    left = missing_left[node]
-                elif is_factor[column[node]]:
-                    left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
-                else:
-                    left = value <= threshold[node]
-                node += child[node] + 1 - left
-            leaves[tree, row] = node
-
-
-@kernel
-def _log_survival(
-    leaves: np.ndarray,
-    first_jump: np.ndarray,
-    n_jumps: np.ndarray,
-    jump_step: np.ndarray,
-    jump_size: np.ndarray,
-    slots: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    n_times = out.shape[1]
-    rises = np.zeros(n_times + 1)  # the last slot takes the jumps after the last time
-    for row in range(len(out)):
-        n_trees = 0
-        for leaf in leaves[:, row]:
-            if leaf == SEEN:
-                continue
-            n_trees += 1
-            for jump in range(first_jump[leaf], first_jump[leaf] + n_jumps[leaf]):
-                rises[slots[jump_step[jump]]] += jump_size[jump]
-        hazard, share = 0.0, 1 / n_trees
-        for time in range(n_times):
-            hazard += rises[time]
-            rises[time] = 0.0
-            out[row, time] = -hazard * share
+    values_per_row: int,
+    shape: tuple[int, ...],
+    n_jobs: int | None,
+) -> np.ndarray:
+    size = max(1, VALUES_PER_BLOCK // max(1, values_per_row))
+    if len(values) <= size:
+        return work(values)
+    starts = range(0, len(values), size)
+    blocks = [values[start : start + size] for start in starts]
+    out = np.empty((len(values), *shape))
+    for start, result in zip(
+        starts, spread(operator.call, work, blocks, n_jobs=n_jobs), strict=True
+    ):
+        out[start : start + size] = result
+    return out

@@ -43,16 +43,18 @@ class Rules(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """The arrays that describe trees: see `survbag.trees.forest.Forest`."""
+    """The nodes of some trees, one tree after another."""
 
-    column: np.ndarray
-    value: np.ndarray
-    left_levels: np.ndarray
-    missing_left: np.ndarray
-    child: np.ndarray
-    n_jumps: np.ndarray
-    jump_step: np.ndarray
-    jump_size: np.ndarray
+    column: np.ndarray  # (n_nodes,) what a node splits on; `LEAF` at a leaf
+    value: np.ndarray  # (n_nodes,) the greatest number that goes left; at a leaf, its risk score
+    left_levels: np.ndarray  # (n_nodes, n_bytes) a bit for each level of a factor that goes left
+    missing_left: np.ndarray  # (n_nodes,)
+    # How far on the left child is, the right one being next; at a leaf, its first jump.
+    child: np.ndarray  # (n_nodes,)
+    n_jumps: np.ndarray  # (n_nodes,)
+    # The hazard rises by ``jump_size`` at ``times[jump_step - 1]``.
+    jump_step: np.ndarray  # (n_all_jumps,)
+    jump_size: np.ndarray  # (n_all_jumps,)
 
 
 @kernel

@@ -3,24 +3,20 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from survbag.metrics.brier import Status, step_shares
+
 # Before the data are seen, the weights vary about equality as a Dirichlet with this parameter.
 PRIOR_CONCENTRATION = 2.0
 
 
-def error_products(curves: np.ndarray, alive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Sum the products of each two models' errors over time, giving (n_rows, n_models, n_models).
+def error_products(status: Status, curves: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Integrate the products of each two models' errors, giving (n_rows, n_models, n_models).
 
-    A row's loss under the blend ``w`` is then ``w @ products[row] @ w``.
-
-    Parameters
-    ----------
-    curves : ndarray of shape (n_models, n_rows, n_times)
-        Predictions for rows that the models have not seen.
-    alive, weights : ndarray of shape (n_rows, n_times)
-        Whether each row outlives each time, and the weight of that fact in the row's loss.
+    A row's weighted loss under the blend ``w`` is then ``w @ products[row] @ w``. `curves` has
+    the shape (n_models, n_times, n_rows).
     """
-    errors = ((curves - alive) * np.sqrt(weights)).transpose(1, 0, 2)
-    return errors @ errors.transpose(0, 2, 1)
+    errors = status.residuals(curves).transpose(2, 0, 1)
+    return errors * step_shares(times) @ errors.transpose(0, 2, 1)
 
 
 def blend_weights(products: np.ndarray, weight: np.ndarray, subject: np.ndarray) -> np.ndarray:
@@ -36,14 +32,14 @@ def blend_weights(products: np.ndarray, weight: np.ndarray, subject: np.ndarray)
     """
     n_models = products.shape[1]
     share = weight / weight.sum()
-    loss = np.tensordot(share, products, 1)
+    loss = products.sum(axis=0) / weight.sum()
     contrasts = np.eye(n_models) - 1 / n_models
     curvature = np.trace(contrasts @ loss @ contrasts)
     if curvature <= 1e-12 * np.trace(loss):
         return np.full(n_models, 1 / n_models)
     # Half the loss's slope at equal weights is a mean over subjects, so its variance is known.
-    slopes = products.mean(axis=2) @ contrasts
-    deviations = share[:, None] * (slopes - share @ slopes)
+    slopes = products.mean(axis=2) @ contrasts / weight.sum()
+    deviations = slopes - np.outer(share, slopes.sum(axis=0))
     noise = sum((np.bincount(subject, column) ** 2).sum() for column in deviations.T)
     prior_variance = 1 / (n_models * (n_models * PRIOR_CONCENTRATION + 1))
     # On the simplex, the squared distance from equal weights is w @ w less a constant.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,11 @@ import pandas as pd
 from survbag.inputs.arguments import check_choice, check_integer, read_times
 from survbag.metrics.scorer import Scorer
 from survbag.reporting import validation_plots as plots
+from survbag.reporting.axes import Axes
 from survbag.reporting.summary import Summary, summarise
 from survbag.validation.predictions import Predictions
-from survbag.validation.report import METRICS
 from survbag.validation.risk_groups import calibration_table, group_curves, net_benefit
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from survbag.validation.tables import METRICS
 
 BASELINE = "Kaplan-Meier"
 TITLE = "Comparison of survival models"
@@ -116,24 +114,22 @@ class Comparison:
         }
         return pd.DataFrame(benefits, pd.Index(THRESHOLDS, name="threshold"))
 
-    def plot_calibration(
-        self, time: Any = None, n_groups: int = 5, ax: "Axes | None" = None
-    ) -> "Axes":
+    def plot_calibration(self, time: Any = None, n_groups: int = 5, ax: Axes | None = None) -> Axes:
         """Plot `calibration`, with 95% intervals of the observed risks."""
         return plots.plot_calibration(self.calibration(time, n_groups), self._when(time), ax)
 
-    def plot_prediction_error(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_prediction_error(self, ax: Axes | None = None) -> Axes:
         """Plot `prediction_error`."""
         return plots.plot_prediction_error(self.prediction_error, BASELINE, self._time_label, ax)
 
     def plot_risk_groups(
-        self, model: str | None = None, n_groups: int = 3, ax: "Axes | None" = None
-    ) -> "Axes":
+        self, model: str | None = None, n_groups: int = 3, ax: Axes | None = None
+    ) -> Axes:
         """Plot `risk_groups`, with the numbers at risk."""
         table = self.risk_groups(model, n_groups)
         return plots.plot_risk_groups(table, self._name(model), self._time_label, ax)
 
-    def plot_decision_curves(self, time: Any = None, ax: "Axes | None" = None) -> "Axes":
+    def plot_decision_curves(self, time: Any = None, ax: Axes | None = None) -> Axes:
         """Plot `net_benefit`, beside treating everybody and nobody."""
         at, certain = self.times[self._position(time)], np.ones(len(self._subject))
         treat_all = net_benefit(self._scorer, certain, at, THRESHOLDS)

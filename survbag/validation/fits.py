@@ -1,5 +1,8 @@
 """One way to drive any survival estimator: ours, scikit-survival's, pipelines and searches."""
 
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,44 +12,89 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.storage.archive import Saveable
+from survbag.survival.curves import read_functions
+from survbag.survival.predictor import Predictor
 
 # Other packages return each row's curve at every training time, so rows go in batches.
 BATCH_ROWS = 500
+MOST_MODELS = 100
 
 
 @dataclass(frozen=True)
-class ForeignFit:
-    """Another package's fitted estimator, with the way in which it is given covariates.
-
-    Attributes
-    ----------
-    estimator : object
-    scaling : Scaling or None
-        Learnt from the training rows. None for an estimator that codes factors itself.
-    """
+class ForeignFit(Predictor):
+    """Another package's fitted estimator, with the way in which it is given covariates."""
 
     estimator: Any
+    design: Design
+    # Learnt from the training rows. None for an estimator that codes factors itself.
     scaling: Scaling | None
 
-    def covariates(self, sample: Sample) -> pd.DataFrame:
+    def covariates(self, values: np.ndarray) -> pd.DataFrame:
         """Give factors as categories, or else as dummies with missing values filled."""
-        design = sample.design
+        design = self.design
         if self.scaling is None:
             return pd.DataFrame(
-                {name: _feature(sample, index) for index, name in enumerate(design.features)}
+                {
+                    name: _feature(design, values, index)
+                    for index, name in enumerate(design.features)
+                }
             )
-        matrix = design.expand(sample.values)
+        matrix = design.expand(values)
         if not any(type(step).__name__.endswith("Imputer") for step in _steps(self.estimator)):
             matrix = self.scaling.fill(matrix)
         # A rare level that is absent from the training rows would make a Cox fit singular.
         kept = ~self.scaling.constant | self.scaling.constant.all()
         return pd.DataFrame(matrix, columns=list(design.columns)).loc[:, kept]
 
+    def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """Ask for the estimator's own scores."""
+        return np.asarray(self.estimator.predict(self.covariates(values)), dtype=float)
 
-def check_estimator(name: str, estimator: Any) -> None:
-    """Refuse what cannot be cloned, fitted, and asked for risks and survival curves."""
+    def curves(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Read the estimator's curves, which are flat after their last time."""
+        *transformers, last = _steps(self.estimator)
+        blocks = []
+        for block in np.split(values, range(BATCH_ROWS, len(values), BATCH_ROWS)):
+            covariates = self.covariates(block)
+            for transformer in transformers:
+                covariates = transformer.transform(covariates)
+            if _is_ours(last):
+                blocks.append(
+                    last.predictor_.curves(last.design_.encode(covariates), times, n_jobs)
+                )
+            else:
+                blocks.append(read_functions(last.predict_survival_function(covariates), times))
+        return np.concatenate(blocks)
+
+
+def read_models(argument: str, models: Any, sample: Sample) -> dict[str, Any]:
+    """Check named models, given as a dict or as pairs, and all their own arguments."""
+    pairs = list(models.items()) if isinstance(models, Mapping) else models
+    if not isinstance(pairs, list | tuple) or not all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        for pair in pairs
+    ):
+        raise TypeError(
+            f'{argument} must name each model in text, as a dict of estimators such as {{"cox": '
+            f'Cox()}} does, or [("cox", Cox())]; got {models!r:.200}.'
+        )
+    if not 1 <= len(pairs) == len(dict(pairs)) <= MOST_MODELS:
+        raise ValueError(
+            f"{argument} must hold from 1 to {MOST_MODELS} models, with different names."
+        )
+    for name, model in pairs:
+        _check_model(name, model, sample)
+    return dict(pairs)
+
+
+def _check_model(name: str, estimator: Any, sample: Sample) -> None:
+    """Refuse what cannot be cloned, fitted, and asked for curves, or has a bad argument."""
     if isinstance(estimator, type):
         raise TypeError(f"Model {name!r} is a class; pass an instance: {estimator.__name__}().")
     for method in ("get_params", "fit", "predict", "predict_survival_function"):
@@ -55,6 +103,19 @@ def check_estimator(name: str, estimator: Any) -> None:
                 f"Model {name!r} has no {method} method. Pass a survival estimator of survbag or "
                 "scikit-survival that predicts curves, or a Pipeline or search that ends in one."
             )
+    if _is_ours(estimator):
+        with naming(f"model {name!r}"), warnings.catch_warnings(action="ignore"):
+            clone(estimator)._plan(sample)
+
+
+@contextmanager
+def naming(culprit: str) -> Iterator[None]:
+    """Say in any error who raised it."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"Raised by {culprit}.")
+        raise
 
 
 def seeded(estimator: Any, seed: int) -> Any:
@@ -68,54 +129,35 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 
 def fit_on(estimator: Any, sample: Sample) -> Any:
-    """Fit a clone of `estimator`. Pass the result to `risk_of` and `survival_of`."""
+    """Fit a clone of `estimator`. Pass the result to `predictor_of`."""
     if _is_ours(estimator):
-        return clone(estimator).fit(sample)
+        return clone(estimator)._learn(sample)
     first = _steps(estimator)[0]
     scaling = None
     if not (_is_ours(first) or type(first).__name__.endswith(("ColumnTransformer", "Encoder"))):
         scaling = Scaling.learn(sample.design.expand(sample.values), sample.weight)
-    fit = ForeignFit(clone(estimator), scaling)
+    fit = ForeignFit(clone(estimator), sample.design, scaling)
     options = {} if (sample.weight == 1).all() else {_weight_keyword(estimator): sample.weight}
     if "Group" in type(getattr(estimator, "cv", None)).__name__:
-        options["groups"] = np.arange(len(sample)) if sample.groups is None else sample.groups
-    fit.estimator.fit(fit.covariates(sample), sample.y, **options)
+        options["groups"] = sample.subject
+    fit.estimator.fit(fit.covariates(sample.values), sample.outcome.as_surv(), **options)
     return fit
 
 
-def risk_of(fitted: Any, sample: Sample) -> np.ndarray:
-    """Predict a risk score for each row: higher means earlier."""
-    if isinstance(fitted, ForeignFit):
-        return np.asarray(fitted.estimator.predict(fitted.covariates(sample)), dtype=float)
-    return fitted.predict(sample)
-
-
-def survival_of(fitted: Any, sample: Sample, times: np.ndarray) -> np.ndarray:
-    """Predict survival, of shape (n_rows, n_times). Curves are flat after their last time."""
-    if not isinstance(fitted, ForeignFit):
-        return fitted.predict_survival(sample, times).to_numpy()
-    covariates = fitted.covariates(sample)
-    batches = (covariates.iloc[row : row + BATCH_ROWS] for row in range(0, len(sample), BATCH_ROWS))
-    return np.concatenate([_foreign_survival(fitted.estimator, rows, times) for rows in batches])
-
-
-def _foreign_survival(estimator: Any, covariates: Any, times: np.ndarray) -> np.ndarray:
-    *transformers, last = _steps(estimator)
-    for transformer in transformers:
-        covariates = transformer.transform(covariates)
-    if _is_ours(last):
-        return last.predict_survival(covariates, times).to_numpy()
-    # scikit-survival's curves refuse late times, and give early ones their first step's value.
-    return np.array(
-        [
-            np.where(times < curve.x[0], 1.0, curve(np.clip(times, curve.x[0], curve.x[-1])))
-            for curve in last.predict_survival_function(covariates)
-        ]
-    )
+def predictor_of(fitted: Any) -> Predictor:
+    """Find the predictor of what `fit_on` gave."""
+    return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_
 
 
 def _is_ours(estimator: Any) -> bool:
-    return hasattr(estimator, "_remember")
+    return isinstance(estimator, Saveable)
+
+
+def _feature(design: Design, values: np.ndarray, index: int) -> np.ndarray | pd.Categorical:
+    if design.n_levels[index] == 0:
+        return values[:, index]
+    codes = np.nan_to_num(values[:, index], nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, list(design.levels(index)))
 
 
 def _is_search(estimator: Any) -> bool:
@@ -143,11 +185,3 @@ def _weight_keyword(estimator: Any) -> str:
             f"{type(estimator).__name__} takes no sample_weight. Leave out the weights or it."
         )
     return "sample_weight"
-
-
-def _feature(sample: Sample, index: int) -> np.ndarray | pd.Categorical:
-    values = sample.values[:, index]
-    if sample.design.n_levels[index] == 0:
-        return values
-    codes = np.nan_to_num(values, nan=-1).astype(int)
-    return pd.Categorical.from_codes(codes, list(sample.design.levels(index)))

@@ -11,6 +11,7 @@ from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
 from survbag.metrics.pairs import harrell
+from survbag.reporting.importance import ranking
 
 GRID_QUANTILES = np.linspace(0.05, 0.95, 25)
 
@@ -25,7 +26,7 @@ def permutation_importance(
     design, values = sample.design, sample.values.copy()
 
     def concordance() -> float:
-        return harrell(sample.time, sample.event, risk(values), sample.weight)
+        return harrell(sample.outcome, risk(values), sample.weight)
 
     intact = concordance()
     if np.isnan(intact):
@@ -39,15 +40,9 @@ def permutation_importance(
             values[:, features] = original[shuffle]
             losses[variable, repeat] = intact - concordance()
         values[:, features] = original
-    table = pd.DataFrame(
-        {
-            "importance": losses.mean(axis=1),
-            "lower": losses.min(axis=1),
-            "upper": losses.max(axis=1),
-        },
-        pd.Index(design.variables, name="variable"),
+    return ranking(
+        design, np.column_stack([losses.mean(axis=1), losses.min(axis=1), losses.max(axis=1)])
     )
-    return table.sort_values("importance", ascending=False, kind="stable")
 
 
 def partial_dependence(

@@ -12,27 +12,23 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.metrics.arguments import read_risk, read_survival_table
 from survbag.parallel import spread
-from survbag.survival.risk_sets import RiskSets
-from survbag.validation.fits import fit_on, risk_of, seeded, survival_of
+from survbag.survival.risk_sets import kaplan_meier
+from survbag.validation.fits import fit_on, naming, predictor_of, seeded
+
+GRID_STEPS = 100
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """Predictions for validation rows, one fold after another.
+    """Predictions for validation rows, one fold after another."""
 
-    Attributes
-    ----------
-    risk : ndarray of shape (n_rows,)
-    survival : ndarray of shape (n_times, n_rows)
-    """
-
-    risk: np.ndarray
-    survival: np.ndarray
+    risk: np.ndarray  # (n_rows,)
+    survival: np.ndarray  # (n_times, n_rows) at the times to score, and then on the grid
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What all models share: the folds, a seed for each fold, and the times to predict at.
+    """What all models share: the folds, a seed for each fold, and the times to score at.
 
     Splits hold rows of `training` and of `testing`, which under cross-validation are one sample.
     """
@@ -42,6 +38,15 @@ class Trial:
     splits: list[Split]
     seeds: np.ndarray
     times: np.ndarray
+
+    @property
+    def grid(self) -> np.ndarray:
+        """The times over which Brier scores are integrated."""
+        return np.linspace(0, self.times[-1], GRID_STEPS + 1)
+
+    @property
+    def _all_times(self) -> np.ndarray:
+        return np.append(self.times, self.grid)
 
     def baseline(self) -> Predictions:
         """Predict by the Kaplan-Meier curve of each fold's training rows."""
@@ -63,7 +68,7 @@ class Trial:
     def trains_on_events(self, fold: int) -> bool:
         """Tell whether the fold's training rows hold anything to learn from."""
         rows = self.splits[fold][0]
-        return bool(self.training.weight[rows] @ self.training.event[rows] > 0)
+        return bool(self.training.weight[rows] @ self.training.outcome.event[rows] > 0)
 
     def predict(self, model: Any, fold: int) -> Predictions:
         """Fit `model` on a fold's training rows, and predict for its validation rows."""
@@ -71,23 +76,24 @@ class Trial:
             return self._kaplan_meier(fold)
         training_rows, rows = self.splits[fold]
         fitted = fit_on(seeded(model, int(self.seeds[fold])), self.training.take(training_rows))
-        held_out = self.testing.take(rows)
-        survival = survival_of(fitted, held_out, self.times)
+        predictor, values = predictor_of(fitted), self.testing.values[rows]
+        n_jobs = getattr(fitted, "n_jobs", None)
+        survival = predictor.survival(values, self._all_times, n_jobs)
         return Predictions(
-            read_risk(risk_of(fitted, held_out), len(rows))[:, 0],
-            read_survival_table(survival, len(rows), len(self.times)).T,
+            read_risk(predictor.risk(values, n_jobs), len(rows))[:, 0],
+            read_survival_table(survival, len(rows), len(self._all_times)).T,
         )
 
     def _kaplan_meier(self, fold: int) -> Predictions:
         training_rows, rows = self.splits[fold]
-        sets = RiskSets.of(self.training.time[training_rows], self.training.event[training_rows])
-        curve = sets.kaplan_meier(self.training.weight[training_rows]).at(self.times)
-        shape = len(self.times), len(rows)
+        outcome, weight = self.training.outcome[training_rows], self.training.weight[training_rows]
+        curve = kaplan_meier(outcome, weight).at(self._all_times)
+        shape = len(self._all_times), len(rows)
         return Predictions(np.zeros(len(rows)), np.broadcast_to(curve[:, None], shape))
 
     def _join(self, folds: Iterator[Predictions]) -> Predictions:
         edges = np.cumsum([0, *(len(rows) for _, rows in self.splits)])
-        joined = Predictions(np.empty(edges[-1]), np.empty((len(self.times), edges[-1])))
+        joined = Predictions(np.empty(edges[-1]), np.empty((len(self._all_times), edges[-1])))
         for start, stop, fold in zip(edges, edges[1:], folds, strict=False):
             joined.risk[start:stop], joined.survival[:, start:stop] = fold.risk, fold.survival
         return joined
@@ -95,8 +101,5 @@ class Trial:
 
 def _predict(shared: tuple[Trial, Mapping[str, Any]], task: tuple[str, int]) -> Predictions:
     (trial, models), (name, fold) = shared, task
-    try:
+    with naming(f"model {name!r} in fold {fold + 1} of {len(trial.splits)}"):
         return trial.predict(models[name], fold)
-    except Exception as error:
-        error.add_note(f"Raised by model {name!r} in fold {fold + 1} of {len(trial.splits)}.")
-        raise

@@ -1,102 +1,89 @@
-"""From held-out predictions to tidy tables of scores and of paired differences."""
+"""From held-out predictions to a comparison."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import permutations
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from survbag.metrics.estimate import Estimate
+from survbag.censoring.base import CensoringSurvival
+from survbag.inputs.sample import Sample
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
-from survbag.validation.predictions import Predictions
-
-# Each metric's printed name, and the scale on which its interval is symmetric.
-METRICS = {
-    "concordance": ("Harrell's C", "share"),
-    "uno_concordance": ("Uno's C to {:g}", "share"),
-    "integrated_brier": ("Integrated Brier to {:g}", "share"),
-    "integrated_gain": ("Integrated gain to {:g}", "linear"),
-    "auc": ("AUC at {:g}", "share"),
-    "brier": ("Brier at {:g}", "share"),
-    "gain": ("Gain at {:g}", "linear"),
-    "calibration_slope": ("Calibration slope at {:g}", "linear"),
-    "observed_expected": ("Observed/expected at {:g}", "ratio"),
-}
-# These are best at 1, so a difference in them favours neither model.
-UNPAIRED = ("calibration_slope", "observed_expected")
-
-Scores = dict[tuple[str, float], Estimate]
+from survbag.validation.comparison import BASELINE, Comparison
+from survbag.validation.predictions import Predictions, Trial
+from survbag.validation.tables import difference_table, score_model, score_table
 
 
-@dataclass(frozen=True)
-class Scorecard:
-    """All that is kept of one model.
+def make_report(
+    trial: Trial,
+    predictions: Iterable[tuple[str, Predictions]],
+    G: CensoringSurvival,
+    censoring: str,
+) -> Comparison:
+    """Score each model's predictions beside Kaplan-Meier's; `censoring` describes `G`."""
+    testing, splits, times, grid = trial.testing, trial.splits, trial.times, trial.grid
+    rows = np.concatenate([held_out for _, held_out in splits])
+    fold = np.repeat(np.arange(len(splits)), [len(held_out) for _, held_out in splits])
+    scorer = Scorer(testing.outcome[rows], testing.weight[rows], fold, rows, G)
+    baseline = score_model(scorer, trial.baseline(), times, grid, None)
+    cards = {name: score_model(scorer, each, times, grid, baseline) for name, each in predictions}
+    held_out = {name: card.predictions for name, card in cards.items()}
+    cards.setdefault(BASELINE, baseline)
 
-    Attributes
-    ----------
-    scores : dict
-        By metric and time. Harrell's concordance, which has no horizon, is at infinity.
-    prediction_error : ndarray of shape (n_grid,)
-        The Brier score over the grid.
-    predictions : Predictions
-        At the chosen times only.
-    """
-
-    scores: Scores
-    prediction_error: np.ndarray
-    predictions: Predictions
-
-
-def score_model(
-    scorer: Scorer,
-    predictions: Predictions,
-    times: np.ndarray,
-    grid: np.ndarray,
-    baseline: Scorecard | None,
-) -> Scorecard:
-    """Score predictions made at `times` and then on `grid`. Gains are over `baseline`."""
-    at_times, on_grid = np.split(predictions.survival, [len(times)])
-    horizon = times[-1]
-    integral, curve = scorer.integrated_brier(on_grid, grid)
-    scores: Scores = {}
-
-    def gain(key: tuple[str, float]) -> Estimate:
-        reference = (scores if baseline is None else baseline.scores)[key]
-        return (reference - scores[key]) / reference
-
-    scores["concordance", np.inf] = scorer.harrell(predictions.risk)
-    scores["uno_concordance", horizon] = scorer.uno(predictions.risk, horizon)
-    scores["integrated_brier", horizon] = integral
-    scores["integrated_gain", horizon] = gain(("integrated_brier", horizon))
-    for survival, at in zip(at_times, times, strict=True):
-        scores["auc", at] = scorer.auc(-survival, at)
-        scores["brier", at] = scorer.brier(survival, at)
-        scores["gain", at] = gain(("brier", at))
-        scores["calibration_slope", at] = scorer.slope(survival, at)
-        scores["observed_expected", at] = scorer.observed_expected(survival, at)
-    return Scorecard(scores, curve, Predictions(predictions.risk, at_times.copy()))
-
-
-def score_table(cards: Mapping[str, Scorecard], intervals: Intervals) -> pd.DataFrame:
-    """List every model's scores."""
-    return pd.DataFrame(
-        {"model": name, "metric": metric, "time": at}
-        | intervals.describe(score, METRICS[metric][1])
-        for name, card in cards.items()
-        for (metric, at), score in card.scores.items()
+    folds, subject = _fold_table(trial, scorer), testing.subject[rows]
+    ratio = folds["training_rows"].sum() / len(rows) if len(splits) > 1 else 0.0
+    intervals = Intervals.of(subject, fold, ratio)
+    errors = {name: card.prediction_error for name, card in cards.items()}
+    return Comparison(
+        scores=score_table(cards, intervals),
+        differences=difference_table(cards, intervals),
+        prediction_error=pd.DataFrame(errors, pd.Index(grid, name="time")),
+        folds=folds,
+        times=times,
+        _facts=_facts(trial, folds, intervals) | {"Censoring model": censoring},
+        _predictions=held_out,
+        _scorer=scorer,
+        _subject=subject,
+        _time_unit=testing.time_unit,
     )
 
 
-def difference_table(cards: Mapping[str, Scorecard], intervals: Intervals) -> pd.DataFrame:
-    """List each model's scores minus each other model's, paired by subject."""
-    rows = [
-        {"model": name, "reference": reference, "metric": metric, "time": at}
-        | intervals.describe(score - cards[reference].scores[metric, at])
-        for name, reference in permutations(cards, 2)
-        for (metric, at), score in cards[name].scores.items()
-        if metric not in UNPAIRED
-    ]
-    columns = ["model", "reference", "metric", "time", "estimate", "se", "lower", "upper"]
-    return pd.DataFrame(rows, columns=columns)
+def _fold_table(trial: Trial, scorer: Scorer) -> pd.DataFrame:
+    observed = trial.training.outcome.event & (trial.training.weight > 0)
+    counts = {
+        "training_rows": [len(rows) for rows, _ in trial.splits],
+        "training_events": [observed[rows].sum() for rows, _ in trial.splits],
+        "rows": np.bincount(scorer.fold),
+        "events": np.bincount(scorer.fold, scorer.outcome.event).astype(int),
+        "comparable_pairs": scorer.comparable_pairs(),
+    }
+    return pd.DataFrame(counts, pd.RangeIndex(1, len(trial.splits) + 1, name="fold"))
+
+
+def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str, object]:
+    training, testing = trial.training, trial.testing
+    facts: dict[str, object] = {"Data": _describe(training)}
+    if testing is training:
+        fewest, most = np.sort(np.bincount(intervals.subject))[[0, -1]]
+        count = f"{fewest} to {most} times" if fewest < most else f"{most} times"
+        scored = f"{intervals.subject.max() + 1} {'rows' if testing.groups is None else 'groups'}"
+        facts["Cross-validation"] = (
+            f"{len(folds)} folds, which score {scored} {'once' if most == 1 else count} each"
+        )
+    else:
+        facts["Test set"] = _describe(testing)
+    of_all = f"of {len(folds)} folds"
+    if untrained := (folds["training_events"] == 0).sum():
+        facts["No event to train on"] = f"{untrained} {of_all}, where models predict no deaths"
+    if unranked := (folds["comparable_pairs"] == 0).sum():
+        facts["No comparable pair"] = f"{unranked} {of_all}, left out of C, AUC and the slope"
+    if testing.time_unit:
+        facts["Time unit"] = testing.time_unit
+    return facts
+
+
+def _describe(sample: Sample) -> str:
+    text = f"{len(sample)} rows, {sample.outcome.event.sum()} events"
+    if sample.groups is not None:
+        text += f", {len(np.unique(sample.groups))} groups"
+    return text + f", {sample.n_dropped} more rows dropped" * (sample.n_dropped > 0)

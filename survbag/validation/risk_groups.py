@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.metrics.estimate import Estimate
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
+from survbag.survival.curves import steps_taken
 from survbag.survival.risk_sets import RiskSets
 
 
@@ -29,10 +29,8 @@ def calibration_table(
     group = risk_groups(scorer, -survival, n_groups)
     table = []
     for members in (np.flatnonzero(group == index) for index in range(group.max() + 1)):
-        time, event, weight = scorer.time[members], scorer.event[members], scorer.weight[members]
-        fold, rows = scorer.fold[members], scorer.rows[members]
-        own = Scorer(time, event, weight, fold, rows, BoundKaplanMeier.of(time, event).fit(weight))
-        observed = own.total(at, if_dead=1.0, if_alive=0.0) / Estimate.total(weight)
+        weight, fold, rows = scorer.weight[members], scorer.fold[members], scorer.rows[members]
+        observed = Scorer.of(scorer.outcome[members], weight).deaths(at) / Estimate.total(weight)
         # At a risk of 0 or 1 the variance estimate is 0, and says nothing.
         varying = observed if 0 < round(observed.value, 9) < 1 else observed.undefined()
         limits = Intervals.of(subject[members], fold, 0.0).describe(varying, "share")
@@ -55,11 +53,11 @@ def group_curves(scorer: Scorer, risk: np.ndarray, n_groups: int) -> pd.DataFram
     curves = []
     for index in range(group.max() + 1):
         members = once[group == index]
-        sets = RiskSets.of(scorer.time[members], scorer.event[members])
+        sets = RiskSets(scorer.outcome[members])
         curve = {
             "group": index + 1,
             "time": sets.times,
-            "survival": sets.kaplan_meier(scorer.weight[members]).values,
+            "survival": sets.product_limit(sets.hazard(scorer.weight[members])).values,
             "at_risk": sets.at_risk(np.ones(len(members))).astype(int),
         }
         curves.append(pd.DataFrame(curve))
@@ -68,10 +66,10 @@ def group_curves(scorer: Scorer, risk: np.ndarray, n_groups: int) -> pd.DataFram
 
 def net_benefit(scorer: Scorer, risk: np.ndarray, at: float, thresholds: np.ndarray) -> np.ndarray:
     """Weigh true against false positives when treating where `risk` reaches each threshold."""
-    reached = np.searchsorted(thresholds, risk, side="right")
+    reached, status = steps_taken(thresholds, risk), scorer.status(at)
     true, false = (
         np.bincount(reached, weight, len(thresholds) + 1)[::-1].cumsum()[::-1][1:]
-        for weight in (scorer.dead(at), scorer.alive(at))
+        for weight in (status.cases, status.controls)
     )
     return (true - false * thresholds / (1 - thresholds)) / scorer.weight.sum()
 

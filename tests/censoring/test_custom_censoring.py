@@ -46,8 +46,8 @@ def test_r_source_and_rpy2_functions(cohort, censoring_reference):
     sample = read_survival(FORMULA, cohort)
     bound = clone(sb.CustomCensoring(rinterface.evalr(R_COX))).bind(sample)
     assert b"rpy2" not in pickle.dumps(bound)
-    G = bound.fit(sample.weight).before(np.arange(len(sample)), sample.time[:, None])
-    assert_allclose(sample.event / G[:, 0], expected, rtol=1e-8)
+    G = bound.fit(sample.weight).before(np.arange(len(sample)), sample.outcome.time[:, None])
+    assert_allclose(sample.outcome.event / G[:, 0], expected, rtol=1e-8)
 
 
 @pytest.mark.r

@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose
 
 import survbag as sb
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.repeats import repeated_rows
-from survbag.censoring.weights import read_horizon
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.weights import repeated_rows
+from survbag.survival.horizon import resolve_horizon
 
 FIVE = sb.Surv([1, 2, 2, 3, 4], [1, 1, 0, 1, 0])
 
@@ -40,7 +41,7 @@ def test_counts_equal_repeated_rows(cohort, counts):
 
 
 def test_the_estimate_stays_at_its_last_positive_value():
-    bound = BoundKaplanMeier.of(np.array([1.0, 2, 3, 4]), np.array([False, True, False, True]))
+    bound = BoundKaplanMeier(Outcome(np.array([1.0, 2, 3, 4]), np.array([0, 1, 0, 1])))
     G = bound.fit(np.array([0.1, 0.1, 0.2, 0]))
     assert_allclose(G.before(np.arange(4), np.array([[1, 2, 3, 4.0]])), [[1, 0.75, 0.75, 0.75]])
 
@@ -57,7 +58,7 @@ def test_caps_and_horizon():
     [
         (range(1, 11), [1, 0] * 5, 9),
         (range(1, 12), [1] + [0] * 10, 9),
-        (range(1, 11), [1] * 10, np.inf),
+        (range(1, 11), [1] * 10, 9),
         (range(1, 11), [0] * 8 + [1, 0], 10),
         ([0] * 10 + [2, 3], [1] + [0] * 11, 2),
         ([0, 0], [1, 0], np.inf),
@@ -65,7 +66,7 @@ def test_caps_and_horizon():
 )
 def test_automatic_horizon(time, event, expected):
     time, event = np.array(time, float), np.array(event, bool)
-    assert read_horizon("auto", time, event, np.ones(len(time))) == expected
+    assert resolve_horizon(None, Outcome(time, event), np.ones(len(time))) == expected
 
 
 def test_diagnostics():

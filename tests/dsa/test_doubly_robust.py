@@ -3,9 +3,9 @@ import pytest
 
 import survbag as sb
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.censoring.weights import restrict
 from survbag.dsa.losses.doubly_robust import DoublyRobust, expected_targets
 from survbag.dsa.losses.targets import Target
+from survbag.inputs.outcome import Outcome
 from survbag.survival.curves import Curve
 
 
@@ -13,7 +13,7 @@ def tied_sample(n=40):
     rng = np.random.default_rng(0)
     time, event = rng.integers(1, 9, n).astype(float), rng.random(n) < 0.6
     event[time == time.max()] = True
-    return time, event, BoundKaplanMeier.of(time, event).fit(np.ones(n)), rng
+    return time, event, BoundKaplanMeier(Outcome(time, event)).fit(np.ones(n)), rng
 
 
 def test_the_transform_equals_its_definition():
@@ -29,14 +29,16 @@ def test_the_transform_equals_its_definition():
                 uncensored *= 1 - hazard
                 total += ((time[i] == u) - hazard) * q / uncensored
         expected.append(total + event[i] * z[i] / uncensored)
-    assert np.allclose(DoublyRobust.of(time, event, z, steps, Q).response(G, np.inf), expected)
+    assert np.allclose(
+        DoublyRobust.of(Outcome(time, event), z, steps, Q).response(G, np.inf), expected
+    )
 
 
 @pytest.mark.parametrize("cap", [1.2, np.inf])
 def test_a_constant_target_is_left_as_it_is(cap):
     time, event, G, _ = tied_sample()
     robust = DoublyRobust.of(
-        time, event, np.full(40, 3.0), np.array([2.0, 5]), np.full((40, 3), 3.0)
+        Outcome(time, event), np.full(40, 3.0), np.array([2.0, 5]), np.full((40, 3), 3.0)
     )
     assert np.allclose(robust.response(G, cap), 3)
 
@@ -62,7 +64,7 @@ def test_one_right_model_removes_the_bias(right_G, right_Q):
     group = rng.integers(2, size=n)
     rate, dropout_rate, ones = 0.5 + 1.5 * group, 0.2 + group, np.ones(n)
     death, dropout = rng.exponential(1 / rate), rng.exponential(1 / dropout_rate)
-    time, observed = restrict(np.minimum(death, dropout), death <= dropout, horizon)
+    outcome = Outcome(np.minimum(death, dropout), death <= dropout).restricted(horizon)
     grid = np.linspace(0, horizon, 1001)[1:]
     steps, Q = expected_targets(
         Curve(grid, grid, 0.0),
@@ -71,7 +73,7 @@ def test_one_right_model_removes_the_bias(right_G, right_Q):
         horizon,
     )
     G = ExponentialCensoring(dropout_rate if right_G else 0.3 * ones)
-    response = DoublyRobust.of(time, observed, time, steps, Q).response(G, np.inf)
+    response = DoublyRobust.of(outcome, outcome.time, steps, Q).response(G, np.inf)
     bias = abs(response[group == 1].mean() - (1 - np.exp(-2 * horizon)) / 2)
     assert bias < 0.01 if right_G or right_Q else bias > 0.1
 

@@ -42,7 +42,7 @@ def evaluate(coef, data):
 )
 def test_without_censoring_the_fit_is_the_complete_data_fit(target, transform, loss, bootstrap):
     data = cohort(censoring=np.inf)
-    fit = small(target=target, loss=loss, bootstrap=bootstrap).fit(FORMULA, data)
+    fit = small(target=target, loss=loss, bootstrap=bootstrap, horizon=None).fit(FORMULA, data)
     complete = sb.DSARegressor(5, bootstrap=bootstrap, n_estimators=12, random_state=0)
     complete.fit(data.drop(columns=["time", "status"]), transform(data.time))
     assert fit.horizon_ == np.inf
@@ -90,7 +90,7 @@ def test_predictions_stay_within_the_range_and_the_horizon():
 def test_zero_times_count_as_half_the_smallest():
     data = cohort(censoring=np.inf)
     data.loc[:2, "time"] = 0
-    fit = small(target="log", maxsize=0, bootstrap=None).fit(FORMULA, data)
+    fit = small(target="log", horizon=None, maxsize=0, bootstrap=None).fit(FORMULA, data)
     replaced = data.time.replace(0, data.time[3:].min() / 2)
     assert fit.coef_.item() == pytest.approx(np.log(replaced).mean())
     assert "3 zero times" in fit.summary()
@@ -183,7 +183,7 @@ def test_resamples_and_folds_without_events_are_counted():
 def test_an_outer_fold_without_events_predicts_survival():
     data = cohort(40)
     sample = read_survival(FORMULA, data).take(np.flatnonzero(~data.status))
-    assert (small().fit(sample).predict_survival(data, [1, 9]) == 1).all(axis=None)
+    assert (small()._learn(sample).predict_survival(data, [1, 9]) == 1).all(axis=None)
 
 
 def test_curves_are_calibrated_on_new_rows():
@@ -250,3 +250,24 @@ def test_plots_draw_the_fits_numbers():
 def test_bad_settings_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         small(**options).fit(FORMULA, cohort())
+
+
+@pytest.mark.parametrize("settings", [{}, {"bootstrap": None}, {"target": "log", "loss": "ipcw"}])
+def test_each_patients_curve_is_near_the_true_one(settings):
+    truth = sb.datasets.simulate_survival(1700, baseline="weibull", random_state=2)
+    train, new = truth.data[:1500], truth.data[1500:]
+    times = train["time"].quantile([0.2, 0.4, 0.6]).to_numpy()
+    fit = sb.SurvivalDSA(n_estimators=10, random_state=0, **settings).fit(FORMULA, train)
+    true = truth.survival(new, times)
+    errors = fit.predict_survival(new, times).to_numpy() - true
+    assert true.std(axis=0).min() > 0.15
+    assert np.sqrt(np.mean(errors**2)) < 0.05
+
+
+def test_a_blend_weighs_models_by_the_root_of_their_likelihood():
+    data = sb.datasets.simulate_survival(120, random_state=0).data
+    table = sb.SurvivalDSA(n_estimators=5, random_state=0).fit(FORMULA, data).cv_results_
+    used = table[table["weight"] > 0]
+    expected = (used["risk"] / used["risk"].min()) ** (-120 / 4)
+    assert 10 < len(used) < len(table)
+    assert np.allclose(used["weight"], expected / expected.sum())

@@ -120,9 +120,17 @@ def test_separation_warns(veteran):
 
 
 @pytest.mark.parametrize("penalty", [-1, np.nan, "cv", [1, 2]])
-def test_a_bad_penalty_is_named_and_leaves_no_half_fit(veteran, penalty):
+def test_a_bad_penalty_is_named_and_leaves_the_earlier_fit(veteran, penalty):
     fit = sb.Cox().fit(FORMULA, veteran).set_params(penalty=penalty)
     with pytest.raises((ValueError, TypeError), match="penalty"):
+        fit.fit(FORMULA, veteran)
+    assert fit.coef_.equals(sb.Cox().fit(FORMULA, veteran).coef_)
+
+
+def test_a_fit_that_fails_leaves_no_half_fit(veteran, monkeypatch):
+    fit = sb.Cox().fit(FORMULA, veteran)
+    monkeypatch.setattr("survbag.estimators.cox.fit_cox", None)
+    with pytest.raises(TypeError):
         fit.fit(FORMULA, veteran)
     with pytest.raises(NotFittedError):
         fit.predict(veteran)

@@ -11,18 +11,21 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from survbag.inputs.design import row_index
 from survbag.inputs.followup import Surv
 from survbag.inputs.labelled import read_covariates, read_survival
+from survbag.inputs.table import read_table
 
 ALL = "Surv(time, status) ~ ."
 NAN = np.nan
 
 
+def covariates(formula, data):
+    table = read_table(data)
+    return read_covariates(formula, table, table.candidates([]))
+
+
 def code(values, dtype=object, right="x"):
-    design, values = read_covariates(
-        f"~ {right}", pd.DataFrame({"x": pd.Series(values, dtype=dtype)})
-    )
+    design, values = covariates(f"~ {right}", pd.DataFrame({"x": pd.Series(values, dtype=dtype)}))
     return design.levels(0), values[:, 0]
 
 
@@ -113,7 +116,7 @@ def test_r_missing_reals_do_not_warn_in_arithmetic():
 
 def test_new_rows_are_read_as_the_training_column_was():
     fitted = pd.DataFrame({"site": ["01", "x", "02"], "stage": pd.Categorical([1, 2, 3]), "n": 0.5})
-    design, _ = read_covariates("~ .", fitted)
+    design, _ = covariates("~ .", fitted)
     new = pd.DataFrame({"site": [2, NAN], "stage": [3.0, 1.0], "n": ["4", "5"]})
     assert_array_equal(design.encode(new), [[1, 2, 4], [NAN, 0, 5]])
     assert_array_equal(design.encode({"site": "x", "stage": "2", "n": None}), [[2, 1, NAN]])
@@ -165,18 +168,16 @@ def test_other_makes_of_table(cohort):
     encoded = arrow.set_column(4, "arm", arrow["arm"].dictionary_encode())
     for data in (arrow, encoded, cohort.to_dict("list"), cohort.to_records(index=False)):
         assert_array_equal(read_survival(ALL, data).values, expected.values)
-        assert row_index(data).equals(pd.RangeIndex(len(cohort)))
+        assert read_table(data).index.equals(pd.RangeIndex(len(cohort)))
 
 
 def test_samples_keep_their_coding_and_rows(cohort):
     sample = read_survival(ALL, cohort)
     part = sample.take(np.array([5, 2, 9])).take(np.array([2, 0]))
-    assert row_index(part).tolist() == [109, 105]
     assert part.data.equals(cohort.loc[[109, 105]])
-    assert read_survival(part) is part
-    assert_array_equal(pickle.loads(pickle.dumps(sample.design)).encode(part), part.values)
+    assert_array_equal(pickle.loads(pickle.dumps(sample.design)).encode(part.data), part.values)
     other = read_survival("Surv(time, status) ~ marker", cohort).design
-    assert_array_equal(other.encode(part), part.values[:, [1]])
+    assert_array_equal(other.encode(part.data), part.values[:, [1]])
 
 
 def csv(text, **options):
@@ -206,7 +207,7 @@ def test_saved_files_give_the_clean_result(cohort, save):
     clean, saved = read_survival(ALL, cohort), read_survival(ALL, save(cohort))
     assert saved.design.columns == ["age", "marker", "armb", "armc"]
     assert_array_equal(saved.values, clean.values)
-    assert_array_equal(saved.y, clean.y)
+    assert_array_equal(saved.outcome.as_surv(), clean.outcome.as_surv())
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import survbag as sb
 from survbag.inputs.followup import Surv
 from survbag.inputs.formula.grammar import parse_expression
 from survbag.inputs.labelled import read_covariates, read_survival
+from survbag.inputs.table import Table
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
 DATA = pd.DataFrame(R["data"]).astype({"grade": pd.CategoricalDtype(R["grade_levels"])})
@@ -43,8 +45,8 @@ def test_design_equals_model_matrix(case):
 @pytest.mark.parametrize("case", R["outcomes"], ids=lambda case: case["left"])
 def test_outcome_equals_surv(case):
     sample = read_survival(f"{case['left']} ~ age", DATA)
-    assert_allclose(sample.time, case["time"], rtol=1e-13)
-    assert_array_equal(sample.event, case["event"])
+    assert_allclose(sample.outcome.time, case["time"], rtol=1e-13)
+    assert_array_equal(sample.outcome.event, case["event"])
 
 
 def test_near_ties_are_those_of_r():
@@ -147,25 +149,29 @@ def test_a_written_out_sum_of_7399_names():
 
 
 def test_strata_and_dot_in_one_sided_formulas():
-    design, values = read_covariates("~ age + strata(sex, ph.ecog)", DATA)
+    design, values = read_covariates("~ age + strata(sex, ph.ecog)", Table(DATA), [])
     assert design.is_stratum.tolist() == [False, True]
     labels = np.array(design.levels(1))[values[:, 1].astype(int)]
     assert labels.tolist() == [f"{s}, {e}" for s, e in zip(DATA.sex, DATA["ph.ecog"], strict=True)]
-    assert read_covariates("~ . + arm", read("log(age) + sex"))[0].features == ["age", "sex", "arm"]
+    assert read_covariates("~ . + arm", Table(DATA), ["age", "sex"])[0].features == [
+        "age",
+        "sex",
+        "arm",
+    ]
     with pytest.raises(ValueError, match="no left side"):
-        read_covariates("time ~ age", DATA)
+        read_covariates("time ~ age", Table(DATA), [])
     with pytest.raises(ValueError, match="part of an interaction"):
-        read_covariates("~ age * strata(sex)", DATA)
+        read_covariates("~ age * strata(sex)", Table(DATA), [])
 
 
 def test_a_surv_column_and_a_difference_of_dates():
     y = Surv(DATA.time, DATA.status)
     held = DATA[["age"]].assign(y=list(zip(y["time"], y["event"], strict=True)))
-    assert_array_equal(read_survival("y ~ .", held).y, y)
+    assert_array_equal(read_survival("y ~ .", held).outcome.as_surv(), y)
     start = pd.Timestamp("2020-02-01") + pd.to_timedelta(DATA.age, "D")
     dated = DATA[["status", "age"]].assign(start=start, end=start + pd.to_timedelta(DATA.time, "D"))
     sample = read_survival("Surv(end - start, status) ~ .", dated)
-    assert_array_equal(sample.y, y)
+    assert_array_equal(sample.outcome.as_surv(), y)
     assert (sample.time_unit, sample.design.features) == ("days", ["age"])
 
 
@@ -214,7 +220,7 @@ def test_any_text_gives_a_design_or_an_error_of_our_own(formula):
             sample = read_survival(formula, ODD)
         except ValueError as error:
             raised = pytest.ExceptionInfo.from_exception(error).traceback[-1]
-            assert raised.path.parent.name == "inputs"
+            assert raised.path.is_relative_to(Path(sb.__file__).with_name("inputs"))
             assert str(raised.statement).lstrip().startswith("raise")
             return
     design = sample.design

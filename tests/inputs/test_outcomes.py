@@ -6,7 +6,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from survbag.inputs.followup import Surv, read_outcome
-from survbag.inputs.labelled import read_classification, read_regression, read_survival
+from survbag.inputs.labelled import (
+    read_classification,
+    read_new_survival,
+    read_regression,
+    read_survival,
+)
 
 ALL = "Surv(time, status) ~ ."
 TIME, EVENT = [2.0, 4.0, 6.0], [True, False, True]
@@ -28,7 +33,7 @@ TIME, EVENT = [2.0, 4.0, 6.0], [True, False, True]
     ],
 )
 def test_forms_of_outcome(y):
-    time, event = read_outcome(y)
+    time, event = read_outcome(y).time, read_outcome(y).event
     assert (time.tolist(), event.tolist()) == (TIME, EVENT)
     assert (time.dtype, event.dtype) == (float, bool)
 
@@ -67,11 +72,11 @@ def test_new_rows_keep_the_fitted_status_coding(cohort):
     coded = cohort.assign(status=cohort.status + 1)
     design = read_survival(ALL, coded).design
     censored = coded[coded.status == 1]
-    assert not design.encode_survival(censored).event.any()
-    assert not design.encode_survival(ALL, censored).event.any()
-    assert design.encode_survival(censored, Surv(censored.time)).event.all()
+    assert not read_new_survival(design, censored).outcome.event.any()
+    assert not read_new_survival(design, ALL, censored).outcome.event.any()
+    assert read_new_survival(design, censored, Surv(censored.time)).outcome.event.all()
     with pytest.raises(ValueError, match="1/2, as in fitting"):
-        design.encode_survival(cohort)
+        read_new_survival(design, cohort)
 
 
 def test_omitted_rows_leave_weights_subjects_and_levels(cohort):
@@ -119,7 +124,7 @@ def test_indexes_in_different_orders_are_refused(cohort):
     ):
         with pytest.raises(ValueError, match="same index labels in different orders"):
             call()
-    assert_array_equal(read_survival(X, y.reset_index(drop=True)).time, cohort.time)
+    assert_array_equal(read_survival(X, y.reset_index(drop=True)).outcome.time, cohort.time)
 
 
 def test_an_outcome_left_in_x_is_refused(cohort):

@@ -49,7 +49,7 @@ def test_data_frame(r):
     assert sample.design.columns == ["count", "flag", "siteb", "gradehigh"]
     assert sample.index.tolist() == list("pqrs")
     assert_array_equal(sample.values, VALUES)
-    assert_array_equal(sample.y, OUTCOME)
+    assert_array_equal(sample.outcome.as_surv(), OUTCOME)
     assert_array_equal(sample.design.encode(r(FRAME)), VALUES)
 
 
@@ -61,7 +61,7 @@ def test_surv_matrix_and_vectors(r):
         groups=r("factor(c('u', 'v', 'u', 'w'))"),
     )
     assert_array_equal(sample.values, [[1, 5], [2, np.nan], [3, 7], [4, 8]])
-    assert_array_equal(sample.y, OUTCOME)
+    assert_array_equal(sample.outcome.as_surv(), OUTCOME)
     assert (sample.weight.tolist(), sample.groups.tolist()) == ([4, 3, 2, 1], [0, 1, 0, 2])
     assert_array_equal(Surv(r("c(2, 4, 6, 8)"), r("c(TRUE, FALSE, TRUE, FALSE)")), OUTCOME)
     classes = read_classification(np.eye(3), r("factor(c('yes', 'no', 'yes'))")).classes
@@ -85,7 +85,7 @@ def test_what_only_unconverted_objects_keep(r):
         read_outcome(r("survival::Surv(c(1, 2), c(1, 0), type = 'left')"))
     held = r(f"with({FRAME}, data.frame(count, y = I(survival::Surv(time, status))))")
     sample = read_survival("y ~ .", held)
-    assert_array_equal(sample.y, OUTCOME)
+    assert_array_equal(sample.outcome.as_surv(), OUTCOME)
     assert sample.design.features == ["count"]
     dated = r(
         "data.frame(weeks = as.difftime(1:2, units = 'weeks'), on = as.Date('2020-01-01') + 0:1)"

@@ -4,15 +4,23 @@ import pytest
 import survbag as sb
 from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
-from survbag.resampling.bootstraps import Batch, make_bootstrap
+from survbag.resampling.bootstraps import Batch, Proper, make_bootstrap
 
 FORMULA, N = "Surv(time, status) ~ .", 12
 DATA = simulate_survival(N, random_state=0).data
 SAMPLE = read_survival(FORMULA, DATA)
 
 
+def bootstrap_of(
+    kind, sample, prior=None, prior_weight="auto", resample_size=None, exact_prior=False
+):
+    return make_bootstrap(
+        kind, sample, Proper.read(sample.design, prior, prior_weight, resample_size, exact_prior)
+    )
+
+
 def draw(kind, sample=SAMPLE, count=20_000, **options):
-    return make_bootstrap(kind, sample, **options).draw(Batch(np.random.SeedSequence(0), count))
+    return bootstrap_of(kind, sample, **options).draw(Batch(np.random.SeedSequence(0), count))
 
 
 @pytest.mark.parametrize(("kind", "variance"), [("efron", 1 - 1 / N), ("rubin", (N - 1) / (N + 1))])
@@ -51,21 +59,21 @@ def test_subjects_are_drawn_whole_and_keep_their_weights(kind):
 
 
 def test_batches_are_repeatable_distinct_and_complete():
-    bootstrap, seed = make_bootstrap("rubin", SAMPLE), np.random.SeedSequence(1)
+    bootstrap, seed = bootstrap_of("rubin", SAMPLE), np.random.SeedSequence(1)
     first, second = (
         np.vstack([bootstrap.draw(batch).weights for batch in bootstrap.batches(1000, seed)])
         for _ in range(2)
     )
     assert (first == second).all()
     assert len(np.unique(first, axis=0)) == 1000
-    assert [batch.count for batch in make_bootstrap(None, SAMPLE).batches(9, seed)] == [1]
+    assert [batch.count for batch in bootstrap_of(None, SAMPLE).batches(9, seed)] == [1]
 
 
 def test_the_automatic_weight_fades_and_is_wary_of_outside_priors():
     large = read_survival(FORMULA, simulate_survival(9000, censored=0, random_state=0).data)
-    assert make_bootstrap("proper", SAMPLE).prior_weight == 0.8
-    assert make_bootstrap("proper", large).prior_weight == pytest.approx(0.1)
-    assert make_bootstrap("proper", SAMPLE, prior=sb.Prior(coef={"x1": 1})).prior_weight == 0.25
+    assert bootstrap_of("proper", SAMPLE).prior_weight == 0.8
+    assert bootstrap_of("proper", large).prior_weight == pytest.approx(0.1)
+    assert bootstrap_of("proper", SAMPLE, prior=sb.Prior(coef={"x1": 1})).prior_weight == 0.25
 
 
 def test_an_exact_prior_is_not_drawn_unless_it_has_its_own_columns():

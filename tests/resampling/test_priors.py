@@ -10,10 +10,12 @@ from scipy import optimize, stats
 import survbag as sb
 from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.weights import Weights
 from survbag.prior import priors
-from survbag.prior.exponential import fit_exponential
-from survbag.prior.priors import fit_prior
-from survbag.survival.risk_sets import RiskSets
+from survbag.prior.linear_scores import fit_exponential
+from survbag.prior.priors import read_prior
+from survbag.survival.risk_sets import kaplan_meier
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
 FORMULA = "Surv(time, status) ~ ."
@@ -23,13 +25,19 @@ DATA = simulate_survival(200, n_columns=2, random_state=0).data.assign(
 SAMPLE = read_survival(FORMULA, DATA)
 
 
+def fit_prior(prior, sample):
+    return read_prior(prior, sample.design).fit(sample)
+
+
 def draw(prior, sample=SAMPLE, n_rows=20_000):
-    return fit_prior(prior, sample).draw(n_rows, np.random.default_rng(0))[:3]
+    values, outcome = fit_prior(prior, sample).draw(n_rows, np.random.default_rng(0))
+    return values, outcome.time, outcome.event
 
 
 def test_exponential_regression_is_that_of_survreg():
     data = pd.DataFrame(R["data"])
-    outcome = (data[name].to_numpy() for name in ("time", "status", "weight"))
+    time, status, weight = (data[name].to_numpy() for name in ("time", "status", "weight"))
+    outcome = Outcome(time, status), Weights(weight, are_counts=True)
     coef = fit_exponential(data[["arm", "x"]].to_numpy(), *outcome, penalty=0)
     assert np.allclose(coef, R["exponential"], atol=1e-6)
 
@@ -40,7 +48,11 @@ def test_a_wide_exponential_prior_maximises_the_penalised_likelihood():
 
     def loss(coef):
         log_rate = coef[0] + X @ coef[1:]
-        return np.exp(log_rate) @ sample.time - log_rate @ sample.event + coef[1:] @ coef[1:] / 2
+        return (
+            np.exp(log_rate) @ sample.outcome.time
+            - log_rate @ sample.outcome.event
+            + coef[1:] @ coef[1:] / 2
+        )
 
     best = optimize.minimize(loss, np.r_[-4, np.zeros(25)]).x
     prior = fit_prior(sb.Prior(times="exponential"), sample)
@@ -75,9 +87,9 @@ def test_nonparametric_times_follow_the_observed_curve(grain):
     data = simulate_survival(500, "null", random_state=3).data
     sample = read_survival(FORMULA, data.assign(time=data["time"] // grain * grain))
     _, time, event = draw(sb.Prior(coef={}), sample)
-    sets = RiskSets.of(sample.time, sample.event)
-    drawn = RiskSets.of(time, event).kaplan_meier(np.ones(len(time)))
-    assert np.allclose(drawn.at(sets.times), sets.kaplan_meier(sample.weight).values, atol=0.015)
+    observed = kaplan_meier(sample.outcome, sample.weight)
+    drawn = kaplan_meier(Outcome(time, event), np.ones(len(time)))
+    assert np.allclose(drawn.at(observed.times), observed.values, atol=0.015)
 
 
 def test_the_default_score_finds_slopes_and_products_and_shrinks_noise(monkeypatch):
@@ -178,7 +190,7 @@ def test_the_baseline_is_nearer_a_true_weibull_than_kaplan_meier_is():
         sample = read_survival(np.zeros((30, 1)), sb.Surv(rng.weibull(1.5, 30), np.ones(30)))
         prior = fit_prior(sb.Prior(coef={}), sample)
         smooth = np.exp(-np.interp(times, prior.knot_times, prior.knot_hazards))
-        steps = RiskSets.of(sample.time, sample.event).kaplan_meier(sample.weight).at(times)
+        steps = kaplan_meier(sample.outcome, sample.weight).at(times)
         errors += np.mean((np.array([smooth, steps]) - np.exp(-(times**1.5))) ** 2, axis=1)
     assert errors[0] < 0.8 * errors[1]
 

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.weights import Weights
 from survbag.prior.adaptive_cox import VARIANCES, Belief, Block, fit_adaptive_cox, posterior_gain
-from survbag.survival.cox.partial_likelihood import EfronSets
 from survbag.survival.cox.ridge import fit_cox, standard_errors
+from survbag.survival.cox.sweep import make_sweep
 
 BELIEF = Belief(idle=0.3, median=0.5, sparse=0.4, n_active=2)
 
@@ -53,7 +55,7 @@ def test_the_fit_is_near_the_posterior_of_the_partial_likelihood(effect):
     mean = posterior @ draws
     sd = np.sqrt(posterior @ (draws - mean) ** 2)
 
-    sets = EfronSets.of(np.arange(60.0, 0, -1), np.ones(60, bool), np.ones(60))
+    sets = make_sweep(Outcome(np.arange(60.0, 0, -1), np.ones(60, bool)), Weights.of(np.ones(60)))
     coef, variance = fit_adaptive_cox([Block(X, BELIEF, 3)], sets)
     assert (np.abs(coef - mean) < 0.25 * sd).all()
     assert np.allclose(np.sqrt(variance), sd, rtol=0.2)
@@ -62,8 +64,9 @@ def test_the_fit_is_near_the_posterior_of_the_partial_likelihood(effect):
 def test_many_events_give_the_unpenalised_fit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 2)) @ [[1, 0.6], [0, 0.8]]
-    outcome = rng.exponential(np.exp(X @ [1.5, -1])), rng.random(20_000) < 0.8, np.ones(20_000)
-    coef, variance = fit_adaptive_cox([Block(X, BELIEF, 2)], EfronSets.of(*outcome))
-    plain = fit_cox(X, *outcome, penalty=0).coef
-    assert np.allclose(coef, plain, atol=0.002)
-    assert np.allclose(np.sqrt(variance), standard_errors(X, *outcome, plain), rtol=0.02)
+    outcome = Outcome(rng.exponential(np.exp(X @ [1.5, -1])), rng.random(20_000) < 0.8)
+    sweep = make_sweep(outcome, Weights.of(np.ones(20_000)))
+    coef, variance = fit_adaptive_cox([Block(X, BELIEF, 2)], sweep)
+    plain = fit_cox(X, sweep, penalty=0)
+    assert np.allclose(coef, plain.coef, atol=0.002)
+    assert np.allclose(np.sqrt(variance), standard_errors(plain.likelihood), rtol=0.02)

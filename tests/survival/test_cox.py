@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from survbag.survival.cox.partial_likelihood import EfronSets, PartialLikelihood
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.weights import Weights
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, proportional_curves
 from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.cox.univariate import fit_each_column
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
@@ -18,6 +21,22 @@ def simulate(seed, n_rows, n_columns, effect=1.0):
     coef = effect * rng.normal(size=n_columns) / np.sqrt(max(n_columns, 1))
     time = np.floor(8 * rng.exponential(np.exp(-X @ coef)))
     return X, time, rng.random(n_rows) < 0.7, np.ones(n_rows)
+
+
+def sweep_of(time, event, weight):
+    return make_sweep(Outcome(time, event), Weights.of(weight))
+
+
+def cox(X, time, event, weight, penalty=None):
+    return fit_cox(X, sweep_of(time, event, weight), penalty)
+
+
+def each_column(X, *outcome):
+    return fit_each_column(X, sweep_of(*outcome), n_jobs=1)
+
+
+def survival(fit, log_risk, times):
+    return proportional_curves(fit.likelihood.baseline(), log_risk, times)
 
 
 def efron_by_definition(X, time, event, weight, coef):
@@ -42,7 +61,7 @@ def test_likelihood_and_derivatives_follow_the_definition(seed):
     X, time, event, _ = simulate(seed, 40, 3)
     rng = np.random.default_rng(seed)
     weight, coef = 40 * rng.dirichlet(np.ones(40)), rng.normal(size=3)
-    sets = EfronSets.of(time, event, weight)
+    sets = sweep_of(time, event, weight)
 
     def at(coef):
         return PartialLikelihood(sets, X[sets.order], coef)
@@ -52,28 +71,55 @@ def test_likelihood_and_derivatives_follow_the_definition(seed):
     assert_allclose(at(coef).information(), -slope(lambda b: at(b).score(), coef), atol=1e-6)
 
 
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+@pytest.mark.parametrize("seed", range(6))
+def test_entry_times_strata_and_offsets_follow_the_definition(seed, ties):
+    X, time, event, _ = simulate(seed, 50, 2)
+    rng = np.random.default_rng(seed)
+    entry, stratum = time - rng.integers(1, 6, 50), rng.choice([0, 1, 3], 50)
+    weight, offset, coef = 50 * rng.dirichlet(np.ones(50)), rng.normal(size=50), rng.normal(size=2)
+    sweep = make_sweep(Outcome(time, event, entry), Weights.of(weight), stratum, offset, ties)
+    risk, value, residuals = weight * np.exp(X @ coef + offset), 0.0, np.zeros((50, 2))
+    for group, now in set(zip(stratum[event], time[event], strict=True)):
+        at_risk = (stratum == group) & (entry < now) & (now <= time)
+        dying = at_risk & event & (time == now)
+        for gone in np.arange(dying.sum()) / dying.sum() * (ties == "efron"):
+            share = risk * at_risk * (1 - gone * dying)
+            value += (weight * dying) @ (X @ coef + offset - np.log(share.sum())) / dying.sum()
+            surprise = (weight * dying - weight @ dying * share / share.sum()) / dying.sum()
+            residuals += surprise[:, None] * (X - share @ X / share.sum())
+
+    def at(coef):
+        return PartialLikelihood(sweep, X[sweep.order], coef)
+
+    assert_allclose(at(coef).value, value)
+    assert_allclose(at(coef).score_residuals(), residuals[sweep.order], atol=1e-9)
+    assert_allclose(at(coef).score(), slope(lambda b: at(b).value, coef), atol=1e-6)
+    assert_allclose(at(coef).information(), -slope(lambda b: at(b).score(), coef), atol=1e-6)
+
+
 def test_three_rows_by_hand():
     # With r = exp(coef) the likelihood is r / ((2r + 1)(r + 1)), which peaks at 1 / sqrt(2).
     X = np.array([[1.0], [0.0], [1.0]])
-    fit = fit_cox(X, np.array([1.0, 2.0, 3.0]), np.array([True, True, False]), np.ones(3), 0)
+    fit = cox(X, np.array([1.0, 2.0, 3.0]), np.array([True, True, False]), np.ones(3), 0)
     r = 2**-0.5
     assert_allclose(fit.coef, np.log(r))
     hazards = [0, 1 / (2 * r + 1), 1 / (r + 1), 0]
-    assert_allclose(fit.baseline.at(np.array([0.5, 1, 2, 9])), np.cumsum(hazards))
+    assert_allclose(fit.likelihood.baseline().at(np.array([0.5, 1, 2, 9])), np.cumsum(hazards))
 
 
 def test_ridge_equals_r():
     data = {name: np.array(column) for name, column in R["data"].items()}
     X = np.column_stack([data["karno"], data["age"]])
     X = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
-    fit = fit_cox(X, data["time"].astype(float), data["status"] == 1, np.ones(len(X)), 25)
+    fit = cox(X, data["time"].astype(float), data["status"] == 1, np.ones(len(X)), 25)
     assert_allclose(fit.coef, R["ridge_25"], rtol=1e-7)
 
 
 @pytest.mark.parametrize("penalty", [None, 3.0])
 def test_wide_fit_is_the_optimum_among_all_columns(penalty):
     data = simulate(1, 25, 60, effect=3)
-    fit = fit_cox(*data, penalty)
+    fit = cox(*data, penalty)
     score = slope(lambda coef: efron_by_definition(*data, coef), fit.coef)
     assert abs(score).max() > 0.1
     assert_allclose(score, fit.penalty * fit.coef, atol=1e-6)
@@ -84,22 +130,22 @@ def test_whole_weights_are_repeated_rows(penalty):
     X, time, event, _ = simulate(2, 50, 3)
     counts = np.random.default_rng(2).integers(0, 4, 50)
     rows = np.repeat(np.arange(50), counts)
-    weighted = fit_cox(X, time, event, counts.astype(float), penalty)
-    repeated = fit_cox(X[rows], time[rows], event[rows], np.ones(len(rows)), penalty)
+    weighted = cox(X, time, event, counts.astype(float), penalty)
+    repeated = cox(X[rows], time[rows], event[rows], np.ones(len(rows)), penalty)
     assert weighted.penalty == repeated.penalty
     assert_allclose(weighted.coef, repeated.coef)
-    assert_allclose(weighted.baseline.values, repeated.baseline.values)
+    assert_allclose(weighted.likelihood.baseline().values, repeated.likelihood.baseline().values)
 
 
 def test_other_weights_are_relative():
     X, time, event, _ = simulate(3, 50, 3)
     weight = np.random.default_rng(3).dirichlet(np.ones(50))
-    assert_allclose(fit_cox(X, time, event, weight).coef, fit_cox(X, time, event, 77 * weight).coef)
+    assert_allclose(cox(X, time, event, weight).coef, cox(X, time, event, 77 * weight).coef)
 
 
 @pytest.mark.parametrize("shape", [(50, 5), (200, 20), (60, 600)])
 def test_noise_is_shrunk_away(shape):
-    fits = [fit_cox(*simulate(seed, *shape, effect=0)) for seed in range(100)]
+    fits = [cox(*simulate(seed, *shape, effect=0)) for seed in range(100)]
     # About half of all samples of noise show no more than their expected spread of scores.
     assert np.mean([fit.degrees_of_freedom < 0.01 for fit in fits]) > 0.4
     assert np.mean([fit.coef @ fit.coef for fit in fits]) < 0.03
@@ -107,23 +153,23 @@ def test_noise_is_shrunk_away(shape):
 
 def test_signal_is_kept():
     data = simulate(4, 2000, 5)
-    assert_allclose(fit_cox(*data).coef, fit_cox(*data, 0).coef, atol=0.02)
+    assert_allclose(cox(*data).coef, cox(*data, 0).coef, atol=0.02)
 
 
 @pytest.mark.parametrize("penalty", [None, 0, 1])
 @pytest.mark.parametrize("n_columns", [0, 2, 50])
 def test_without_information_the_baseline_is_nelson_aalen(n_columns, penalty):
     X, time, weight = np.zeros((3, n_columns)), np.array([1.0, 2.0, 3.0]), np.ones(3)
-    fit = fit_cox(X, time, np.array([True, False, True]), weight, penalty)
+    fit = cox(X, time, np.array([True, False, True]), weight, penalty)
     assert_allclose(fit.coef, np.zeros(n_columns))
-    assert_allclose(fit.survival(np.zeros(1), time), np.exp([[-1 / 3, -1 / 3, -4 / 3]]))
-    eventless = fit_cox(X + np.eye(3, n_columns), time, np.zeros(3, bool), weight, penalty)
-    assert_allclose(eventless.survival(X @ eventless.coef, time), 1)
+    assert_allclose(survival(fit, np.zeros(1), time), np.exp([[-1 / 3, -1 / 3, -4 / 3]]))
+    eventless = cox(X + np.eye(3, n_columns), time, np.zeros(3, bool), weight, penalty)
+    assert_allclose(survival(eventless, X @ eventless.coef, time), 1)
 
 
 def test_duplicated_columns_share_a_coefficient():
     X, *outcome = simulate(5, 80, 2)
-    single, doubled = fit_cox(X, *outcome, 0), fit_cox(X[:, [0, 0, 1]], *outcome, 0)
+    single, doubled = cox(X, *outcome, 0), cox(X[:, [0, 0, 1]], *outcome, 0)
     assert doubled.converged
     assert_allclose(doubled.coef, single.coef[[0, 0, 1]] * [0.5, 0.5, 1])
 
@@ -134,9 +180,9 @@ def test_separation_is_noticed_and_gives_finite_curves(n_rows, binary):
     time = np.arange(n_rows, dtype=float)
     x = time < n_rows / 2 if binary else -time
     data = ((x - x.mean()) / x.std())[:, None], time, np.ones(n_rows, bool), np.ones(n_rows)
-    fit = fit_cox(*data, 0)
+    fit = cox(*data, 0)
     assert not fit.converged
-    assert np.isfinite(fit.survival(data[0][::50] @ fit.coef, time[::50])).all()
+    assert np.isfinite(survival(fit, data[0][::50] @ fit.coef, time[::50])).all()
 
 
 def test_each_column_equals_its_own_fit():
@@ -147,11 +193,11 @@ def test_each_column_equals_its_own_fit():
     X[:, 60:90] = X[:, 60:90] > 0.8
     X[:, 90:120] = X[:, 90:120] * np.logspace(-12, 12, 30) + np.logspace(-9, 15, 30)
     weight = rng.uniform(0.1, 2, 90)
-    coef, error = fit_each_column(X, time, event, weight, n_jobs=1)
-    sets = EfronSets.of(time, event, weight)
+    coef, error = each_column(X, time, event, weight)
+    sets = sweep_of(time, event, weight)
     for j, x in enumerate(X.T):
         z = ((x - np.median(x)) / x.std())[:, None]
-        alone = fit_cox(z, time, event, weight, 0).coef
+        alone = cox(z, time, event, weight, 0).coef
         information = PartialLikelihood(sets, z[sets.order], alone).information()
         assert_allclose(coef[j] * x.std(), alone[0], rtol=1e-6, atol=1e-9)
         assert_allclose(error[j] * x.std(), information[0, 0] ** -0.5, rtol=1e-6)
@@ -161,8 +207,8 @@ def test_a_wild_value_in_a_survivor_leaves_the_fit_of_the_others():
     X, time, event, weight = simulate(7, 100, 1, effect=0)
     X[:, 0] += np.log1p(time)
     event[0], time[0], X[0] = False, 4, 1e6
-    with_it = fit_each_column(X, time, event, weight, n_jobs=1)
-    assert_allclose(with_it, fit_each_column(X[1:], time[1:], event[1:], weight[1:], n_jobs=1))
+    with_it = each_column(X, time, event, weight)
+    assert_allclose(with_it, each_column(X[1:], time[1:], event[1:], weight[1:]))
 
 
 def test_columns_without_a_finite_estimate():
@@ -171,6 +217,6 @@ def test_columns_without_a_finite_estimate():
     nearly = -time
     nearly[[5, 6]] = nearly[[6, 5]]
     X = np.column_stack([time * 0, time == 0, -time, time > 100, nearly])
-    coef, error = fit_each_column(X, time, event, np.ones(300), n_jobs=1)
+    coef, error = each_column(X, time, event, np.ones(300))
     assert_allclose(coef, [np.nan, np.nan, np.inf, -np.inf, np.inf])
     assert_allclose(error, [np.nan, np.nan, np.inf, np.inf, np.inf])

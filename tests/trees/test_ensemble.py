@@ -10,8 +10,8 @@ from scipy import stats
 import survbag as sb
 from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
-from survbag.resampling.bootstraps import make_bootstrap
-from survbag.trees import out_of_bag, prediction
+from survbag.resampling.bootstraps import Proper, make_bootstrap
+from survbag.trees import out_of_bag
 from survbag.trees.ensemble import ROWS_PER_BATCH, grow_forest
 
 FORMULA = "Surv(time, status) ~ ."
@@ -29,13 +29,13 @@ def test_stumps_average_the_nelson_aalen_hazards_of_their_resamples(kind):
     fit = Trees(40, bootstrap=kind, min_samples_leaf=999, exact_prior=False, random_state=3)
     fit.fit(FORMULA, DATA)
     sample, hazards = read_survival(FORMULA, DATA), []
-    bootstrap = make_bootstrap(kind, sample, rows_per_batch=ROWS_PER_BATCH)
+    bootstrap = make_bootstrap(kind, sample, Proper.read(sample.design), ROWS_PER_BATCH)
     for batch in bootstrap.batches(40, np.random.SeedSequence(3)):
         for resample in bootstrap.draw(batch):
-            time, event, weight = sample.time, sample.event, resample.weights
+            time, event, weight = sample.outcome.time, sample.outcome.event, resample.weights
             if extra := resample.synthetic:
-                time = np.r_[time, fit.times_[np.searchsorted(fit.times_, extra.time)]]
-                event, weight = np.r_[event, extra.event], np.r_[weight, extra.weights]
+                time = np.r_[time, fit.times_[np.searchsorted(fit.times_, extra.outcome.time)]]
+                event, weight = np.r_[event, extra.outcome.event], np.r_[weight, extra.weights]
             at_risk = (time >= fit.times_[:, None]) @ weight
             deaths = (time == fit.times_[:, None]) @ (weight * event)
             hazards.append(np.cumsum(deaths / np.where(at_risk > 0, at_risk, 1)))
@@ -68,41 +68,47 @@ def test_blocks_of_rows_change_no_prediction(model, monkeypatch):
         return model.predict(DATA), model.predict_survival_band(DATA, [30, 5]).to_numpy()
 
     whole = predictions()
-    monkeypatch.setattr(prediction, "VALUES_PER_BLOCK", 1500)
+    monkeypatch.setattr("survbag.trees.forest.VALUES_PER_BLOCK", 1500)
     assert all(map(np.array_equal, whole, predictions()))
 
 
 @pytest.mark.parametrize("times", [[], [0], [30, 5, 1e9], None])
 def test_merged_jumps_change_no_curve(model, monkeypatch, times):
     asked = model.times_ if times is None else np.sort(np.array(times, float))
-    merged = model.forest_.merged(model.forest_.slots(asked))
+    trees = model.predictor_.trees
+    merged = replace(model.predictor_, trees=trees.merged(trees.slots(asked)))
 
     def curves(forest, visits):
-        monkeypatch.setattr(prediction, "VISITS_TO_MERGE", visits)
-        return prediction.predict_curves(forest, model.design_.encode(DATA), asked, 1)
+        monkeypatch.setattr("survbag.trees.forest.VISITS_TO_MERGE", visits)
+        return forest.curves(model.design_.encode(DATA), asked, 1)
 
-    plain = curves(model.forest_, np.inf)
-    assert np.allclose(curves(model.forest_, 0), plain, atol=1e-14, rtol=0)
+    plain = curves(model.predictor_, np.inf)
+    assert np.allclose(curves(model.predictor_, 0), plain, atol=1e-14, rtol=0)
     assert np.allclose(curves(merged, np.inf), plain, atol=1e-14, rtol=0)
 
 
 def test_out_of_bag_predictions_are_those_of_the_trees_that_left_a_row_out(monkeypatch):
     monkeypatch.setattr(out_of_bag, "VALUES_PER_BLOCK", 300)
     sample, times = read_survival(FORMULA, DATA), np.array([10.0, 40.0])
-    bootstrap = make_bootstrap("efron", sample, rows_per_batch=500)
+    bootstrap = make_bootstrap("efron", sample, Proper.read(sample.design), 500)
     batches = bootstrap.batches(6, np.random.SeedSequence(0))
     forest, _, unseen = grow_forest(sample, bootstrap, batches, 2, 5, 1)
     left_out = np.vstack([bootstrap.draw(batch).weights == 0 for batch in batches])
     risk = out_of_bag.out_of_bag_risk(forest, unseen, sample.values)
-    curves = out_of_bag.out_of_bag_curves(forest, unseen, sample.values, np.arange(120), times)
+    curves = out_of_bag.out_of_bag_curves(
+        forest.trees, unseen, sample.values, np.arange(120), times
+    )
     assert 0 < np.isnan(risk).sum() < 20
     for row, trees in enumerate(left_out.T):
         if not trees.any():
             assert np.isnan([risk[row], *curves[row]]).all()
             continue
-        others, values = replace(forest, roots=forest.roots[trees]), sample.values[[row]]
-        assert np.allclose(risk[row], prediction.predict_risk(others, values, 1))
-        assert np.allclose(curves[row], prediction.predict_curves(others, values, times, 1))
+        others, values = (
+            replace(forest, trees=replace(forest.trees, roots=forest.trees.roots[trees])),
+            sample.values[[row]],
+        )
+        assert np.allclose(risk[row], others.risk(values, 1))
+        assert np.allclose(curves[row], others.curves(values, times, 1))
 
 
 def test_units_and_origins_change_nothing(model):
@@ -135,9 +141,13 @@ def test_importance_finds_the_variables_that_matter():
 def test_nodes_try_random_columns_evenly():
     data = DATA.assign(**{f"x{k}": DATA["x1"] for k in range(2, 6)})
     forest = (
-        Trees(1000, bootstrap="efron", max_features=1, random_state=0).fit(FORMULA, data).forest_
+        Trees(1000, bootstrap="efron", max_features=1, random_state=0)
+        .fit(FORMULA, data)
+        .predictor_.trees
     )
-    assert stats.chisquare(np.bincount(forest.column[forest.roots], minlength=5)).pvalue > 0.01
+    assert (
+        stats.chisquare(np.bincount(forest.nodes.column[forest.roots], minlength=5)).pvalue > 0.01
+    )
 
 
 @pytest.mark.parametrize("outside_prior", [False, True])
@@ -196,7 +206,7 @@ def test_awkward_samples_give_proper_curves(make, change):
 @pytest.mark.parametrize("kind", ["efron", "proper"])
 def test_a_fold_without_events_predicts_survival(kind):
     sample = read_survival(FORMULA, DATA)
-    fit = Trees(5, bootstrap=kind).fit(sample.take(np.flatnonzero(~sample.event)))
+    fit = Trees(5, bootstrap=kind)._learn(sample.take(np.flatnonzero(~sample.outcome.event)))
     assert (fit.predict_survival(DATA, [0, 50]) == 1).all(axis=None)
 
 

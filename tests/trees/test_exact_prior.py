@@ -7,7 +7,7 @@ import pytest
 import survbag as sb
 from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
-from survbag.prior.priors import fit_prior
+from survbag.prior.priors import read_prior
 
 FORMULA = "Surv(time, status) ~ ."
 Trees = sb.BaggedSurvivalTrees
@@ -45,8 +45,10 @@ def test_the_priors_risk_is_its_chance_of_an_event_by_a_random_event_time():
         for weight in (0.5, 0)
     )
     sample = read_survival(FORMULA, DATA)
-    prior = fit_prior(None, sample)
-    baseline = np.interp(sample.time[sample.event], prior.knot_times, prior.knot_hazards)
+    prior = read_prior(None, sample.design).fit(sample)
+    baseline = np.interp(
+        sample.outcome.time[sample.outcome.event], prior.knot_times, prior.knot_hazards
+    )
     own = 1 - np.exp(-np.outer(np.exp(prior.score(sample.values)), baseline)).mean(axis=1)
     assert np.allclose(2 * mixed.predict(DATA) - plain.predict(DATA), own, atol=0.01)
 
@@ -144,3 +146,18 @@ def test_a_closing_date_leaves_the_cross_validated_brier_score_as_it_is():
     later = sb.Surv(y["time"] + 1e-4 * ~y["event"] * np.linspace(1, 2, 500), y["event"])
     scores = [Trees(10, prior_weight="cv", random_state=0).fit(X, o).cv_brier_ for o in (y, later)]
     assert np.allclose(*scores, rtol=0.01)
+
+
+def test_the_weight_moves_as_far_as_the_evidence_warrants():
+    def weights(n_rows):
+        """The trees see a product of two indicators, which the prior has no term for."""
+        found = []
+        for seed in range(12):
+            rng = np.random.default_rng(seed)
+            X = rng.integers(2, size=(n_rows, 3)) * 2 - 1
+            y = sb.Surv(rng.exponential(np.exp(-0.4 * X[:, 0] * X[:, 1])), np.ones(n_rows))
+            found.append(Trees(100, random_state=0).fit(X, y).prior_weight_)
+        return np.mean(found)
+
+    assert 0.5 < weights(70) < 0.75
+    assert weights(400) < 0.3

@@ -52,9 +52,9 @@ def best_gain(values, factors, time, event, weight, leaf):
 
 
 def leaves_below(forest, node):
-    if forest.column[node] == LEAF:
+    if forest.nodes.column[node] == LEAF:
         return [node]
-    left = node + forest.child[node]
+    left = node + forest.nodes.child[node]
     return leaves_below(forest, left) + leaves_below(forest, left + 1)
 
 
@@ -72,19 +72,19 @@ def test_every_node_holds_the_best_split_and_every_leaf_its_hazard(seed):
     weight = rng.exponential(size=len(X))
     weight /= weight.mean()
     model = one_tree(4).fit(X, sb.Surv(time, event), weight)
-    forest, values = model.forest_, X.to_numpy()
+    forest, values = model.predictor_.trees, X.to_numpy()
     leaf_of = forest.leaves(values)[0]
     hazards = model.predict_cumulative_hazard(X).to_numpy()
-    assert len(forest.column) > 5
-    for node in range(len(forest.column)):
+    assert len(forest.nodes.column) > 5
+    for node in range(len(forest.nodes.column)):
         rows = np.isin(leaf_of, leaves_below(forest, node))
         outcome = time[rows], event[rows], weight[rows]
         gain = 0.0
-        if forest.column[node] == LEAF:
+        if forest.nodes.column[node] == LEAF:
             assert weight[rows].sum() >= 4
             assert np.allclose(hazards[rows], nelson_aalen(*outcome, model.times_), atol=1e-12)
         else:
-            left = np.isin(leaf_of[rows], leaves_below(forest, node + forest.child[node]))
+            left = np.isin(leaf_of[rows], leaves_below(forest, node + forest.nodes.child[node]))
             gain = chi_squared(left, *outcome[1:], nelson_aalen(*outcome, time[rows]))
         assert gain == pytest.approx(best_gain(values[rows], [0] * 3, *outcome, 4), abs=1e-8)
 
@@ -95,7 +95,7 @@ def test_a_factor_splits_on_the_best_of_all_subsets(seed):
     codes = np.where(rng.random(90) < 0.1 * (seed % 2), -1, rng.integers(9, size=90))
     X = pd.DataFrame({"site": pd.Categorical.from_codes(codes, list("abcdefghi"))})
     model = one_tree(1).fit(X, sb.Surv(time, event))
-    forest, values, weight = model.forest_, model.design_.encode(X), np.ones(90)
+    forest, values, weight = model.predictor_.trees, model.design_.encode(X), np.ones(90)
     left = np.isin(forest.leaves(values)[0], leaves_below(forest, 1))
     gain = chi_squared(left, event, weight, nelson_aalen(time, event, weight, time))
     assert gain == pytest.approx(best_gain(values, [True], time, event, weight, 1))

@@ -12,10 +12,18 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survbag as sb
 from survbag.inputs.labelled import read_survival
-from survbag.validation.fits import fit_on, risk_of, seeded, survival_of
+from survbag.validation.fits import fit_on, predictor_of, seeded
 
 FORMULA = "Surv(time, status) ~ age + noise + stage"
 TIMES = np.array([0.5, 4, 10, 1e6])
+
+
+def risk_of(fitted, sample):
+    return predictor_of(fitted).risk(sample.values)
+
+
+def survival_of(fitted, sample, times):
+    return predictor_of(fitted).survival(sample.values, times)
 
 
 def dummies(data, fill):
@@ -27,7 +35,7 @@ def test_foreign_models_get_dummies_filled_from_their_training_rows(make_cohort)
     sample = read_survival(FORMULA, data)
     train, test = sample.take(np.arange(60)), sample.take(np.arange(60, 700))
     X = dummies(data, data["noise"][:60].mean())
-    direct = CoxPHSurvivalAnalysis().fit(X[:60], train.y)
+    direct = CoxPHSurvivalAnalysis().fit(X[:60], train.outcome.as_surv())
     fitted = fit_on(CoxPHSurvivalAnalysis(), train)
     assert_allclose(risk_of(fitted, test), direct.predict(X[60:]))
     expected = [[1, S(4), S(10), S.y[-1]] for S in direct.predict_survival_function(X[60:])]
@@ -39,7 +47,7 @@ def test_a_level_absent_from_the_training_rows_is_no_error(make_cohort):
     sample, rows = read_survival(FORMULA, data), np.flatnonzero(data["stage"] != "III")
     fitted = fit_on(CoxPHSurvivalAnalysis(), sample.take(rows))
     X = dummies(data, data["noise"][rows].mean()).drop(columns="stage_III")
-    direct = CoxPHSurvivalAnalysis().fit(X.iloc[rows], sample.y[rows])
+    direct = CoxPHSurvivalAnalysis().fit(X.iloc[rows], sample.outcome.as_surv()[rows])
     assert_allclose(risk_of(fitted, sample), direct.predict(X))
 
 
@@ -51,7 +59,7 @@ def test_pipelines_keep_their_own_imputers_and_encoders(make_cohort):
         (imputer, ["age", "noise"]), (OneHotEncoder(drop="first"), ["stage"])
     )
     X = dummies(data, 9)
-    expected = CoxPHSurvivalAnalysis().fit(X, sample.y).predict(X)
+    expected = CoxPHSurvivalAnalysis().fit(X, sample.outcome.as_surv()).predict(X)
     for first in (imputer, columns):
         fitted = fit_on(make_pipeline(first, CoxPHSurvivalAnalysis()), sample)
         assert_allclose(risk_of(fitted, sample), expected)
@@ -85,6 +93,6 @@ def test_scikit_survivals_models_can_be_compared(make_cohort):
     assert (result.prediction_error.iloc[0] == 0).all()
 
 
-def test_a_model_without_curves_is_refused():
+def test_a_model_without_curves_is_refused(make_cohort):
     with pytest.raises(TypeError, match="'scaler' has no predict method"):
-        sb.compare({"scaler": make_pipeline(StandardScaler())}, "Surv(time, status) ~ .")
+        sb.compare({"scaler": make_pipeline(StandardScaler())}, FORMULA, make_cohort())

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from survbag.metrics.brier import Status
 from survbag.validation.blending import blend_weights, error_products, least_on_simplex
 
 
 def products_for(n_rows, seed):
     """Three models of which the blend 0.8, 0.2, 0 is the truth."""
     rng = np.random.default_rng(seed)
-    curves = rng.random((3, n_rows, 1))
-    alive = rng.random((n_rows, 1)) < 0.8 * curves[0] + 0.2 * curves[1]
-    return error_products(curves, alive, np.ones((n_rows, 1)))
+    curves = rng.random((3, 1, n_rows))
+    alive = rng.random(n_rows) < 0.8 * curves[0] + 0.2 * curves[1]
+    return error_products(Status(alive, np.ones(n_rows)), curves, np.ones(1))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -31,8 +32,9 @@ def test_products_give_the_loss_of_any_blend():
     rng = np.random.default_rng(0)
     curves, alive, weights = rng.random((2, 4, 5)), rng.random((4, 5)) < 0.5, rng.random((4, 5))
     blend = np.array([0.3, 0.7])
-    direct = (weights * (0.3 * curves[0] + 0.7 * curves[1] - alive) ** 2).sum(axis=1)
-    assert_allclose(error_products(curves, alive, weights) @ blend @ blend, direct)
+    direct = [0.1, 0.5, 0.4, 0] @ (weights * (0.3 * curves[0] + 0.7 * curves[1] - alive) ** 2)
+    products = error_products(Status(alive, weights), curves, np.array([0, 1, 6, 10]))
+    assert_allclose(products @ blend @ blend, direct)
 
 
 def test_the_pull_towards_equality_fades_with_evidence():

@@ -234,7 +234,7 @@ def test_censoring_models_use_the_covariates(make_cohort, censoring):
         (sb.Cox(), {"times": np.linspace(0, 9, 101)}, ValueError, "limit is 100"),
         (sb.Cox(), {"times": 0}, ValueError, "above 0"),
         (sb.Cox(), {"repeats": 0}, ValueError, "repeats"),
-        ({"bad": sb.Cox(-1)}, {}, ValueError, "Raised by model 'bad' in fold 1 of 15"),
+        ({"bad": sb.Cox(-1)}, {}, ValueError, "Raised by model 'bad'"),
         (Guess(), {"sample_weight": np.arange(90)}, TypeError, "Guess takes no sample_weight"),
     ],
 )

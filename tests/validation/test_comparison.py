@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import survbag as sb
-from survbag.reporting.importance_plot import plot_importance
+from survbag.reporting.importance import plot_importance
 
 FORMULA = "Surv(time, status) ~ ."
 ODD_NAME = r"_<b>$\cox$</b>"

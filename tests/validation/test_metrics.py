@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
-from survbag.censoring.kaplan_meier import BoundKaplanMeier
-from survbag.metrics.brier import brier_weights
+from survbag.inputs.outcome import Outcome
+from survbag.metrics.scorer import Scorer
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
 TIMES = np.array(REFERENCE["times"])
@@ -98,9 +98,8 @@ def test_covariate_censoring_can_be_learnt_from_other_rows(censoring):
 
 def test_weights_and_brier_score_worked_by_hand():
     time, event = np.array([1.0, 2, 2, 3, 4]), np.array([1, 1, 0, 1, 0], dtype=bool)
-    G = BoundKaplanMeier.of(time, event).fit(np.ones(5))
-    weights = brier_weights(G, np.arange(5), time, event, np.array([1.0, 2.5]))
-    assert_allclose(weights.T, [[1, 1, 1, 1, 1], [1, 1, 0, 1.5, 1.5]])
+    weights = Scorer.of(Outcome(time, event), np.ones(5)).status([1.0, 2.5]).weight
+    assert_allclose(weights, [[1, 1, 1, 1, 1], [1, 1, 0, 1.5, 1.5]])
     assert_allclose(metrics.brier_score(sb.Surv(time, event), np.full(5, 0.5), 2.5), [0.25])
 
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
+from survbag.inputs.outcome import Outcome
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
 
@@ -28,8 +29,10 @@ class ExponentialCensoring(CensoringSurvival):
 def make_scorer(time, event, weight=None, fold=None):
     time, event, rows = np.array(time, float), np.array(event, bool), np.arange(len(time))
     weight = np.ones(len(time)) if weight is None else np.array(weight, float)
-    G = BoundKaplanMeier.of(time, event).fit(weight)
-    return Scorer(time, event, weight, 0 * rows if fold is None else np.array(fold), rows, G)
+    G = BoundKaplanMeier(Outcome(time, event)).fit(weight)
+    return Scorer(
+        Outcome(time, event), weight, 0 * rows if fold is None else np.array(fold), rows, G
+    )
 
 
 def random_scorer(rng, n=40):
@@ -51,7 +54,7 @@ def test_ranking_scores_equal_a_count_of_all_pairs(seed):
     rng = np.random.default_rng(seed)
     rate, risk = rng.uniform(0, 0.2, 40), rng.integers(0, 6, 40)
     scorer = replace(random_scorer(rng), G=ExponentialCensoring(1e-9, Counter(), rate))
-    time, event, weight = scorer.time, scorer.event, scorer.weight
+    time, event, weight = scorer.outcome.time, scorer.outcome.event, scorer.weight
     later = (time[:, None] < time) | ((time[:, None] == time) & ~event)
     comparable = np.outer(weight * event, weight) * later
     assert_allclose(scorer.harrell(risk).value, share_of_pairs(scorer, risk, comparable))
@@ -80,7 +83,9 @@ def test_influence_is_the_derivative_by_each_rows_weight(score):
     scorer, survival = random_scorer(rng), rng.random(40)
 
     def nudged(step):
-        moved = make_scorer(scorer.time, scorer.event, scorer.weight * np.exp(step), scorer.fold)
+        moved = make_scorer(
+            scorer.outcome.time, scorer.outcome.event, scorer.weight * np.exp(step), scorer.fold
+        )
         return score(moved, survival).value
 
     slopes = [(nudged(step) - nudged(-step)) / 2e-3 for step in 1e-3 * np.eye(40)]

@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survbag.censoring.base import BoundCensoring, CensoringSurvival
-from survbag.censoring.weights import inverse_weights, read_horizon, restrict, weight_cap
+from survbag.censoring.weights import Cap, inverse_weights
 from survbag.dsa.losses.doubly_robust import DoublyRobust, expected_targets
 from survbag.dsa.losses.response import Response
 from survbag.dsa.losses.targets import Target
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.inputs.weights import Weights
 from survbag.survival.cox.partial_likelihood import relative_risk
 from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
+from survbag.survival.horizon import resolve_horizon
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +24,7 @@ class CensoredResponse(Response):
     """A response that depends on G, the estimated probability of remaining uncensored."""
 
     target: Target
-    time: np.ndarray
-    observed: np.ndarray
+    outcome: Outcome
     z: np.ndarray
     cap: float
     robust: DoublyRobust | None = None
@@ -32,8 +35,8 @@ class CensoredResponse(Response):
         """Transform the targets if the loss is doubly robust, and otherwise weight them."""
         if self.robust is not None:
             return Response(self.robust.response(G, self.cap)[:, None], self.weight, G.notes)
-        weight = inverse_weights(G, np.arange(len(self.time)), self.time[:, None], self.cap)
-        return Response(self.z[:, None], self.observed * weight[:, 0], G.notes)
+        weight = inverse_weights(G, np.arange(len(self.z)), self.outcome.time[:, None], self.cap)
+        return Response(self.z[:, None], self.outcome.event * weight[:, 0], G.notes)
 
     def resampled(self, weight: np.ndarray) -> Response:
         """Refit the censoring model, if that was asked for."""
@@ -44,51 +47,43 @@ class CensoredResponse(Response):
 
 @dataclass(frozen=True)
 class CensoredLoss:
-    """The doubly robust or the inverse-weighted loss of a censored time.
-
-    Attributes
-    ----------
-    censoring : BoundCensoring, or ndarray of shape (n_splits + 1, n_rows)
-        The censoring model, or the user's own weights.
-    cap, cap_share : float
-        The largest weight, absolutely and as a share of the training rows.
-    """
+    """The doubly robust or the inverse-weighted loss of a censored time."""
 
     sample: Sample
     target: str
-    horizon: float | str | None
-    censoring: BoundCensoring | np.ndarray
+    horizon: float | None  # none is automatic
+    # The censoring model, or the user's own weights.
+    censoring: BoundCensoring | np.ndarray  # (n_splits + 1, n_rows)
     doubly_robust: bool
     refit: bool
-    cap: float | None
-    cap_share: float | None
+    cap: Cap
 
-    def learn(self, weight: np.ndarray, split: int) -> CensoredResponse:
+    def learn(self, weights: Weights, split: int) -> CensoredResponse:
         """Learn the horizon, the censoring model and the working model."""
-        sample = self.sample
-        horizon = read_horizon(self.horizon, sample.time, sample.event, weight)
-        target = Target.learn(self.target, horizon, sample.time[weight > 0])
-        time, observed = restrict(sample.time, sample.event, horizon)
-        z = target.of(time)
-        cap = weight_cap(self.cap, self.cap_share, int(np.count_nonzero(weight)))
+        sample, weight = self.sample, weights.values
+        horizon = resolve_horizon(self.horizon, sample.outcome, weight)
+        target = Target.learn(self.target, horizon, sample.outcome.time[weight > 0])
+        outcome = sample.outcome.restricted(horizon)
+        z, observed = target.of(outcome.time), outcome.event
+        cap = self.cap.among(int(np.count_nonzero(weight)))
         response = CensoredResponse(
-            z[:, None], np.ones(len(z)), target=target, time=time, observed=observed, z=z, cap=cap
+            z[:, None], np.ones(len(z)), target=target, outcome=outcome, z=z, cap=cap
         )
         if isinstance(self.censoring, np.ndarray):
             return replace(response, weight=observed * np.minimum(self.censoring[split], cap))
         if self.doubly_robust and not observed.all():
-            steps, Q = self._working_model(weight, target)
-            response = replace(response, robust=DoublyRobust.of(time, observed, z, steps, Q))
+            steps, Q = self._working_model(weights, target)
+            response = replace(response, robust=DoublyRobust.of(outcome, z, steps, Q))
         G = self.censoring.fit(weight)
         refitted = self.censoring if self.refit else None
         return replace(response, G=G, refitted=refitted, **vars(response.under(G)))
 
-    def _working_model(self, weight: np.ndarray, target: Target) -> tuple[np.ndarray, np.ndarray]:
+    def _working_model(self, weights: Weights, target: Target) -> tuple[np.ndarray, np.ndarray]:
         """Estimate Q by ridge Cox regression on all the columns."""
-        sample = self.sample
+        sample, weight = self.sample, weights.values
         matrix = sample.design.expand(sample.values)
         scaling = Scaling.learn(matrix, weight).for_ridge()
         X = scaling.standardise(np.clip(matrix, scaling.low, scaling.high))
-        fit = fit_cox(X, sample.time, sample.event, weight)
-        end = min(target.horizon, sample.time[weight > 0].max())
-        return expected_targets(fit.baseline, relative_risk(X @ fit.coef), target, end)
+        fit = fit_cox(X, make_sweep(sample.outcome, weights))
+        end = min(target.horizon, sample.outcome.time[weight > 0].max())
+        return expected_targets(fit.likelihood.baseline(), relative_risk(X @ fit.coef), target, end)

@@ -16,41 +16,31 @@ import numpy as np
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.weights import inverse_weights
 from survbag.dsa.losses.targets import Target
-from survbag.survival.curves import Curve, thin
+from survbag.inputs.outcome import Outcome
+from survbag.survival.curves import Curve, steps_taken, thin
 
 MOST_STEPS = 48
 
 
 @dataclass(frozen=True)
 class DoublyRobust:
-    """The parts of the transform that come from the working model.
+    """The parts of the transform that come from the working model."""
 
-    Attributes
-    ----------
-    time : ndarray of shape (n_rows,)
-    steps : ndarray of shape (n_steps,)
-        The times at which Q changes.
-    start : ndarray of shape (n_rows,)
-        Q(0).
-    changes : ndarray of shape (n_rows, n_steps)
-        Q's change at each step that the row outlived, and 0 at the others.
-    surprise : ndarray of shape (n_rows,)
-        Z - Q(T-) for observed rows, and 0 for the others.
-    """
-
-    time: np.ndarray
-    steps: np.ndarray
-    start: np.ndarray
-    changes: np.ndarray
-    surprise: np.ndarray
+    time: np.ndarray  # (n_rows,)
+    steps: np.ndarray  # (n_steps,) the times at which Q changes
+    start: np.ndarray  # (n_rows,) Q(0)
+    # Q's change at each step that the row outlived, and 0 at the others.
+    changes: np.ndarray  # (n_rows, n_steps)
+    surprise: np.ndarray  # (n_rows,) z - Q(T-) for observed rows, and 0 for the others
 
     @classmethod
-    def of(
-        cls, time: np.ndarray, observed: np.ndarray, z: np.ndarray, steps: np.ndarray, Q: np.ndarray
-    ) -> Self:
+    def of(cls, outcome: Outcome, z: np.ndarray, steps: np.ndarray, Q: np.ndarray) -> Self:
         """Prepare from Q, of shape (n_rows, n_steps + 1), at the start and after each step."""
+        time, observed = outcome.time, outcome.event
         # Deaths come first, so a row censored at a step has outlived it.
-        outlived = np.where(observed, steps.searchsorted(time), steps.searchsorted(time, "right"))
+        outlived = np.where(
+            observed, steps_taken(steps, time, before=True), steps_taken(steps, time)
+        )
         changes = np.diff(Q) * (np.arange(len(steps)) < outlived[:, None])
         surprise = observed * (z - Q[np.arange(len(Q)), outlived])
         return cls(time, steps, Q[:, 0].copy(), changes, surprise)
@@ -82,7 +72,7 @@ def expected_targets(
     counted = (jumps > 0) & (baseline.times < end)
     times, jumps = baseline.times[counted], jumps[counted]
     steps = thin(times, MOST_STEPS)
-    interval = steps.searchsorted(times)
+    interval = steps_taken(steps, times, before=True)
     hazard = np.bincount(interval, jumps)
     typical = np.bincount(interval, jumps * target.of(times)) / hazard
     Q = np.empty((len(steps) + 1, len(risk)))

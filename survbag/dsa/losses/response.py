@@ -6,22 +6,16 @@ from typing import Protocol
 
 import numpy as np
 
+from survbag.inputs.weights import Weights
+
 
 @dataclass(frozen=True)
 class Response:
-    """What to regress on, for all of a sample's rows, as learnt from some of them.
+    """What to regress on, for all of a sample's rows, as learnt from some of them."""
 
-    Attributes
-    ----------
-    y : ndarray of shape (n_rows, n_columns)
-    weight : ndarray of shape (n_rows,)
-        Multiplies the rows' own weights.
-    notes : Counter
-        The censoring model's fallbacks and warnings.
-    """
-
-    y: np.ndarray
-    weight: np.ndarray
+    y: np.ndarray  # (n_rows, n_columns)
+    weight: np.ndarray  # (n_rows,) multiplies the rows' own weights
+    # The censoring model's fallbacks and warnings.
     notes: Counter[str] = field(default_factory=Counter)
 
     def resampled(self, weight: np.ndarray) -> "Response":
@@ -32,7 +26,7 @@ class Response:
 class Loss(Protocol):
     """A recipe for responses."""
 
-    def learn(self, weight: np.ndarray, split: int) -> Response:
+    def learn(self, weights: Weights, split: int) -> Response:
         """Learn from the rows of positive weight. The final fit is split -1."""
 
 
@@ -43,6 +37,6 @@ class CompleteLoss:
     y: np.ndarray
     split_weights: np.ndarray
 
-    def learn(self, weight: np.ndarray, split: int) -> Response:
+    def learn(self, weights: Weights, split: int) -> Response:
         """Look up the split's weights."""
         return Response(self.y, self.split_weights[split])

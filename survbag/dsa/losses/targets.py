@@ -10,20 +10,11 @@ LABELS = {"time": "{}", "log": "log({})", "log1p": "log({} + 1)"}
 
 @dataclass(frozen=True)
 class Target:
-    """A transform of min(T, horizon).
-
-    Attributes
-    ----------
-    kind : {"time", "log", "log1p"}
-    horizon : float
-        Infinite if there is none.
-    zero : float
-        What a time of 0 counts as under the log.
-    """
+    """A transform of min(T, horizon)."""
 
     kind: str
-    horizon: float
-    zero: float
+    horizon: float  # infinite if there is none
+    zero: float  # what a time of 0 counts as under the log
 
     @classmethod
     def learn(cls, kind: str, horizon: float, time: np.ndarray) -> Self:

@@ -1,16 +1,12 @@
 """Ridge Cox regression, with a penalty that tunes itself."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from survbag.survival.cox.linear_algebra import narrow, positive_eigenpairs
-from survbag.survival.cox.partial_likelihood import (
-    EfronSets,
-    PartialLikelihood,
-    proportional_curves,
-)
-from survbag.survival.curves import Curve
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
+from survbag.survival.cox.sweep import Sweep
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
 PENALTIES = np.logspace(-2, 6, 81)
@@ -18,114 +14,71 @@ PENALTIES = np.logspace(-2, 6, 81)
 CAUTION = 1.5
 TUNING_STEPS = 8
 MOST_STEPS = 40
-MOST_HALVINGS = 15
 TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
 class CoxFit:
-    """A fitted proportional hazards model.
+    """A fitted proportional hazards model."""
 
-    Attributes
-    ----------
-    coef : ndarray of shape (n_columns,)
-    penalty : float
-        The fit maximises the log partial likelihood minus ``penalty / 2 * sum(coef**2)``.
-    baseline : Curve
-        The cumulative hazard where every column is 0.
-    degrees_of_freedom : float
-        The effective number of coefficients.
-    converged : bool
-        False if a coefficient was still growing, as it does when it has no finite best value.
-    """
-
-    coef: np.ndarray
+    coef: np.ndarray  # (n_columns,)
+    # The fit maximises the log partial likelihood minus ``penalty / 2 * sum(coef**2)``.
     penalty: float
-    baseline: Curve
-    degrees_of_freedom: float = 0.0
-    converged: bool = True
-
-    def survival(self, linear_predictor: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Predict curves of shape (n_rows, n_times) from ``X @ coef``."""
-        return proportional_curves(self.baseline, linear_predictor, times)
+    likelihood: PartialLikelihood  # at the maximum; with more columns than rows, on rotated ones
+    degrees_of_freedom: float  # the effective number of coefficients
+    # False if a coefficient was still growing, as it does when it has no finite best value.
+    converged: bool
 
 
-def fit_cox(
-    X: np.ndarray,
-    time: np.ndarray,
-    event: np.ndarray,
-    weight: np.ndarray,
-    penalty: float | None = None,
-) -> CoxFit:
-    """Fit a Cox model with Efron's rule for ties and a ridge penalty.
+def fit_cox(X: np.ndarray, sweep: Sweep, penalty: float | None = None) -> CoxFit:
+    """Fit a Cox model with a ridge penalty.
 
     Parameters
     ----------
     X : ndarray of shape (n_rows, n_columns)
         Standardised columns without missing values; there may be more of them than rows.
-    time, event, weight : ndarray of shape (n_rows,)
-        Rows of weight 0 are left out.
+    sweep : Sweep
     penalty : float, optional
         By default, 1.5 times the one that maximises the marginal likelihood. With 0, collinear
         columns share their coefficient.
     """
-    sets = EfronSets.of(time, event, weight)
-    X = np.ascontiguousarray(X[sets.order], dtype=float)
-    penalties = PENALTIES * max(X.shape[1], 1) if penalty is None else np.array([float(penalty)])
+    X = np.ascontiguousarray(X[sweep.order], dtype=float)
+    rule = _Rule(PENALTIES * max(X.shape[1], 1) if penalty is None else np.array([float(penalty)]))
     X, widen = narrow(X)
-    fit = _maximise(sets, X, penalties)
-    return replace(fit, coef=widen(fit.coef))
+    fit = ascend(PartialLikelihood(sweep, X, np.zeros(X.shape[1])), rule, MOST_STEPS, TOLERANCE)
+    degrees_of_freedom = float((rule.curvature / (rule.curvature + rule.penalty)).sum())
+    return CoxFit(widen(fit.coef), rule.penalty, fit, degrees_of_freedom, rule.settled)
 
 
-def standard_errors(
-    X: np.ndarray, time: np.ndarray, event: np.ndarray, weight: np.ndarray, coef: np.ndarray
-) -> np.ndarray:
+def standard_errors(likelihood: PartialLikelihood) -> np.ndarray:
     """Invert the information of an unpenalised fit; NaN for constant and collinear columns."""
-    sets = EfronSets.of(time, event, weight)
-    information = PartialLikelihood(sets, np.ascontiguousarray(X[sets.order]), coef).information()
-    curvature, axes = positive_eigenpairs(information)
+    curvature, axes = positive_eigenpairs(likelihood.information())
     identified = (axes**2).sum(axis=1) > 1 - 1e-8
     return np.where(identified, np.sqrt(axes**2 @ (1 / curvature)), np.nan)
 
 
-def _maximise(sets: EfronSets, X: np.ndarray, penalties: np.ndarray) -> CoxFit:
-    """Take Newton steps, choosing the penalty anew before each until the choice settles."""
-    likelihood = PartialLikelihood(sets, X, np.zeros(X.shape[1]))
-    penalty, tuning, most_axes = float(penalties[0]), len(penalties) > 1, 0
-    for n_steps in range(1, MOST_STEPS + 1):
-        curvature, axes = positive_eigenpairs(likelihood.information())
-        most_axes = max(most_axes, len(curvature))
-        score, position = likelihood.score() @ axes, likelihood.coef @ axes
-        if tuning:
-            previous = penalty
-            penalty = CAUTION * _likeliest(penalties, curvature, score + curvature * position)
-            tuning = n_steps == 1 or (penalty != previous and n_steps < TUNING_STEPS)
-        gradient = score - penalty * position
-        step = gradient / (curvature + penalty)
-        start, likelihood = likelihood, climb(likelihood, axes @ step, penalty)
-        if likelihood is start or gradient @ step < TOLERANCE:
-            break
-    return CoxFit(
-        likelihood.coef,
-        penalty,
-        likelihood.baseline(),
-        float((curvature / (curvature + penalty)).sum()),
+class _Rule:
+    """Proposes Newton's steps, choosing the penalty anew before each until the choice settles."""
+
+    def __init__(self, penalties: np.ndarray) -> None:
+        self.penalties, self.penalty = penalties, float(penalties[0])
+        self.tuning, self.most_axes = len(penalties) > 1, 0
+
+    def __call__(
+        self, fit: PartialLikelihood, n_steps: int
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        curvature, axes = positive_eigenpairs(fit.information())
+        score, position = fit.score() @ axes, fit.coef @ axes
+        if self.tuning:
+            best = CAUTION * _likeliest(self.penalties, curvature, score + curvature * position)
+            self.tuning = not n_steps or (best != self.penalty and n_steps + 1 < TUNING_STEPS)
+            self.penalty = best
+        gradient = score - self.penalty * position
+        step = gradient / (curvature + self.penalty)
+        self.curvature, self.most_axes = curvature, max(self.most_axes, len(curvature))
         # On the way to an infinite coefficient the likelihood flattens, but steps stay long.
-        bool(step @ step < 1e-4 and len(curvature) == most_axes),
-    )
-
-
-def climb(
-    start: PartialLikelihood, step: np.ndarray, penalty: float | np.ndarray
-) -> PartialLikelihood:
-    """Halve `step` until it does not lower the penalised likelihood; stay put if it always does."""
-    height = start.value - penalty * start.coef @ start.coef / 2
-    for _ in range(MOST_HALVINGS):
-        trial = PartialLikelihood(start.sets, start.X, start.coef + step)
-        if trial.value - penalty * trial.coef @ trial.coef / 2 >= height - 1e-12 * abs(height):
-            return trial
-        step = step / 2
-    return start
+        self.settled = bool(step @ step < 1e-4 and len(curvature) == self.most_axes)
+        return axes @ step, axes @ gradient, self.penalty
 
 
 def _likeliest(penalties: np.ndarray, curvature: np.ndarray, score_at_zero: np.ndarray) -> float:

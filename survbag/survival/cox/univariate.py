@@ -10,7 +10,8 @@ import numpy as np
 
 from survbag.compiled import inner_kernel, vector_kernel
 from survbag.parallel import spread
-from survbag.survival.cox.partial_likelihood import LARGEST_LOG_RISK, EfronSets
+from survbag.survival.cox.partial_likelihood import LARGEST_LOG_RISK
+from survbag.survival.cox.sweep import Sweep
 
 LANES = 64
 VALUES_IN_A_TASK = 200_000
@@ -21,42 +22,38 @@ FIRST_STEP_LIMIT = 8.0
 
 
 def fit_each_column(
-    X: np.ndarray, time: np.ndarray, event: np.ndarray, weight: np.ndarray, n_jobs: int | None
+    X: np.ndarray, sweep: Sweep, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's coefficient and its standard error.
 
     Both are NaN where a column is constant among the rows at risk, and infinite where the
     likelihood rises without end, or until hazard ratios pass exp(150). `X` has no missing
-    values, and there is at least one event.
+    values, and there is at least one event, in one stratum with no entry times.
     """
     width = LANES * math.ceil(VALUES_IN_A_TASK / LANES / len(X))
     tasks = [slice(start, start + width) for start in range(0, X.shape[1], width)]
-    shared = X, EfronSets.of(time, event, weight)
-    fits = spread(_fit_columns, shared, tasks, n_jobs=n_jobs, label="Screening")
+    fits = spread(_fit_columns, (X, sweep), tasks, n_jobs=n_jobs, label="Screening")
     coef, error = np.hstack([np.empty((2, 0)), *fits])
     return coef, error
 
 
-def _fit_columns(shared: tuple[np.ndarray, EfronSets], columns: slice) -> np.ndarray:
-    X, sets = shared
-    deaths = sets.first_death, sets.end, sets.n_deaths, sets.death_weight
+def _fit_columns(shared: tuple[np.ndarray, Sweep], columns: slice) -> np.ndarray:
+    X, sweep = shared
     fits = np.empty((2, X[:, columns].shape[1]))
-    _fit_block(np.ascontiguousarray(X[sets.order, columns]), sets.weight, sets.event, deaths, fits)
+    _fit_block(np.ascontiguousarray(X[sweep.order, columns]), sweep, fits)
     return fits
 
 
 @vector_kernel
-def _fit_block(
-    X: np.ndarray, weight: np.ndarray, event: np.ndarray, deaths: tuple, fits: np.ndarray
-) -> None:
+def _fit_block(X: np.ndarray, sweep: Sweep, fits: np.ndarray) -> None:
     """Fill `fits` with the coefficients (first row) and standard errors (second)."""
     lanes = np.zeros((len(X), LANES))
     for start in range(0, X.shape[1], LANES):
         width = min(LANES, X.shape[1] - start)
-        scale, limit = _load(X, start, width, deaths, lanes)
-        coef, information = _solve(lanes, weight, deaths, limit)
+        scale, limit = _load(X, start, width, sweep, lanes)
+        coef, information = _solve(lanes, sweep, limit)
         for j in range(width):
-            if _out_of_bounds(lanes[:, j], event, coef[j]):
+            if _out_of_bounds(lanes[:, j], sweep.event, coef[j]):
                 limit[j] = coef[j] * np.inf
             finite = limit[j] == 0
             fits[0, start + j] = coef[j] * scale[j] if finite else limit[j]
@@ -65,14 +62,14 @@ def _fit_block(
 
 @vector_kernel
 def _load(
-    X: np.ndarray, start: int, width: int, deaths: tuple, lanes: np.ndarray
+    X: np.ndarray, start: int, width: int, sweep: Sweep, lanes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Copy columns to `lanes`, centred and of range 1; return their scales and limits.
 
     A limit is 0 if the likelihood has a maximum, and otherwise where the coefficient goes: to
     infinity if each death has the highest value of its risk set, to minus infinity if the lowest.
     """
-    first_death, end = deaths[:2]
+    first_death, end = sweep.first_death, sweep.end
     low, high = X[0, start : start + width].copy(), X[0, start : start + width].copy()
     below_top, above_bottom = np.zeros(LANES), np.zeros(LANES)
     for t in range(len(end)):
@@ -103,14 +100,12 @@ def _load(
 
 
 @vector_kernel
-def _solve(
-    lanes: np.ndarray, weight: np.ndarray, deaths: tuple, limit: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _solve(lanes: np.ndarray, sweep: Sweep, limit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Find the roots of the scores by Halley's method, bisecting where it leaves a bracket."""
     coef, information = np.zeros(LANES), np.zeros(LANES)
     low, high = np.full(LANES, -np.inf), np.full(LANES, np.inf)
     for _ in range(MOST_STEPS):
-        derivatives = _derivatives(lanes, weight, deaths, coef)
+        derivatives = _derivatives(lanes, sweep, coef)
         unsettled = False
         for j in range(LANES):
             if limit[j] != 0 or information[j] != 0:
@@ -134,11 +129,9 @@ def _solve(
 
 
 @vector_kernel
-def _derivatives(
-    lanes: np.ndarray, weight: np.ndarray, deaths: tuple, coef: np.ndarray
-) -> np.ndarray:
+def _derivatives(lanes: np.ndarray, sweep: Sweep, coef: np.ndarray) -> np.ndarray:
     """Return each lane's score, its information, and the information's derivative."""
-    first_death, end, n_deaths, death_weight = deaths
+    weight, first_death, end, n_deaths = sweep.weight, sweep.first_death, sweep.end, sweep.n_steps
     # Sums of risk times the powers 0 to 3 of the column.
     surviving, dying = np.zeros((4, LANES)), np.zeros((4, LANES))
     result, risk = np.zeros((3, LANES)), np.zeros(LANES)
@@ -155,7 +148,7 @@ def _derivatives(
             if dies:
                 for j in range(LANES):
                     result[0, j] += row_weight * x[j]
-        step_weight = death_weight[t]
+        step_weight = sweep.step_weight[t]
         for step in range(n_deaths[t]):
             left = 1 - step / n_deaths[t]
             for j in range(LANES):

@@ -1,28 +1,15 @@
-"""The plot of variables' importance."""
-
-from typing import TYPE_CHECKING
+"""The table of variables' importance, and its plot."""
 
 import numpy as np
 import pandas as pd
 
 from survbag.inputs.arguments import check_integer
-from survbag.reporting.axes import axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from survbag.inputs.design import Design
+from survbag.reporting.axes import Axes, axes, plain
 
 
-def plot_importance(table: pd.DataFrame, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-    """Plot the most important variables, with their spread where the table has one.
-
-    Parameters
-    ----------
-    table : DataFrame
-        Indexed by variable, with the column "importance", and perhaps "lower" and "upper".
-    top : int
-        How many variables to show.
-    ax : matplotlib Axes, optional
-    """
+def plot_importance(table: pd.DataFrame, top: int = 20, ax: Axes | None = None) -> Axes:
+    """Plot the `top` rows of a `ranking`, with their spread where it has one."""
     shown = table.nlargest(check_integer("top", top, low=1), "importance")
     ax = axes(ax, size=(5.5, 1.2 + 0.25 * len(shown)))
     position = np.arange(len(shown))
@@ -36,3 +23,10 @@ def plot_importance(table: pd.DataFrame, top: int = 20, ax: "Axes | None" = None
     ax.set_axisbelow(True)
     ax.set_xlabel("Importance")
     return ax
+
+
+def ranking(design: Design, figures: np.ndarray) -> pd.DataFrame:
+    """Sort the variables by `figures`: their importance, then perhaps its lower and upper ends."""
+    table = pd.DataFrame(figures, pd.Index(design.variables, name="variable"))
+    table.columns = ["importance", "lower", "upper"][: table.shape[1]]
+    return table.sort_values("importance", ascending=False, kind="stable")

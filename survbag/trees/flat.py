@@ -1,0 +1,126 @@
+"""Fitted trees in flat arrays, and the way from a row to its leaves."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from survbag.compiled import kernel
+from survbag.consistency import ANY, check_arrays, check_times, require, within
+from survbag.inputs.design import Design
+from survbag.survival.curves import steps_taken
+from survbag.trees.growing import LEAF, Nodes
+
+SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Survival trees whose leaves hold only the jumps of their cumulative hazards."""
+
+    times: np.ndarray  # (n_times,) where hazards can jump, ascending
+    roots: np.ndarray  # (n_trees,) the first node of each tree
+    is_factor: np.ndarray  # (n_columns,)
+    nodes: Nodes
+
+    def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
+        """Find each row's leaf in each tree, in shape (n_trees, n_rows); `SEEN` if not `unseen`."""
+        leaves = np.empty((len(self.roots), len(values)), np.int64)
+        leaves[:] = np.where(unseen, self.roots[:, None], SEEN)
+        _descend(np.require(values, float, ["C", "W"]), self.is_factor, self.nodes, leaves)
+        return leaves
+
+    def slots(self, times: np.ndarray) -> np.ndarray:
+        """For each step, find the first of some ascending `times` that it has reached."""
+        taken = steps_taken(self.times, times)
+        return np.repeat(np.arange(len(times) + 1), np.diff(np.r_[-1, taken, len(self.times)]))
+
+    def merged(self, slots: np.ndarray) -> Self:
+        """Join each leaf's jumps that share a slot, which changes no curve at the slots' times."""
+        nodes = self.nodes
+        leaf, slot = nodes.column == LEAF, slots.astype(np.uint32)[nodes.jump_step]
+        is_first = np.ones(len(slot), bool)
+        is_first[1:] = slot[1:] != slot[:-1]
+        is_first[nodes.child[leaf & (nodes.n_jumps > 0)]] = True
+        first = np.flatnonzero(is_first)
+        start, end = np.searchsorted(first, [nodes.child, nodes.child + nodes.n_jumps])
+        nodes = nodes._replace(
+            child=np.where(leaf, start, nodes.child),
+            n_jumps=(end - start).astype(np.int32),
+            jump_step=nodes.jump_step[first],
+            jump_size=np.add.reduceat(nodes.jump_size, first),
+        )
+        return replace(self, nodes=nodes)
+
+    def survival(self, leaves: np.ndarray, slots: np.ndarray, n_times: int) -> np.ndarray:
+        """Average the cumulative hazards down each column of `leaves`, as survival curves."""
+        out = np.empty((leaves.shape[1], n_times))
+        _log_survival(leaves, self.nodes, slots, out)
+        return np.exp(out, out=out)
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        nodes, n_levels = self.nodes, design.n_levels
+        n_nodes, n_jumps = len(nodes.column), len(nodes.jump_step)
+        check_times(self, "times")
+        check_arrays(self, "roots", np.signedinteger, max(len(self.roots), 1))
+        check_arrays(nodes, "column child n_jumps", np.signedinteger, n_nodes)
+        check_arrays(nodes, "value", np.float64, n_nodes)
+        check_arrays(nodes, "missing_left", np.bool_, n_nodes)
+        check_arrays(nodes, "left_levels", np.uint8, n_nodes, -(-n_levels.max(initial=0) // 8))
+        check_arrays(nodes, "jump_step", np.uint32, n_jumps)
+        check_arrays(nodes, "jump_size", np.float64, n_jumps)
+        check_arrays(self, "is_factor", np.bool_, ANY)
+        is_factor = (n_levels > 0).tolist()
+        require(self.is_factor.tolist() == is_factor, "a forest's factors")
+
+        leaf = nodes.column == LEAF
+        splits, first_jump = np.flatnonzero(~leaf), nodes.child[leaf].astype(np.int64)
+        require(within(self.roots, n_nodes), "a tree's root")
+        require(within(nodes.column[splits], len(is_factor)), "a tree's column")
+        # Both children come after their parent, so every descent ends.
+        require(within(nodes.child[splits], n_nodes - 1 - splits, low=1), "a tree's child")
+        require(
+            within(first_jump, n_jumps + 1)
+            and within(nodes.n_jumps[leaf], n_jumps + 1 - first_jump)
+            and within(nodes.jump_step, len(self.times) + 1),
+            "a leaf's jumps",
+        )
+
+
+@kernel
+def _descend(values: np.ndarray, is_factor: np.ndarray, nodes: Nodes, leaves: np.ndarray) -> None:
+    column, threshold, left_levels, missing_left, child = nodes[:5]
+    for tree in range(len(leaves)):
+        for row in range(len(values)):
+            node = leaves[tree, row]
+            while node != SEEN and column[node] != LEAF:
+                value = values[row, column[node]]
+                if np.isnan(value):
+                    left = missing_left[node]
+                elif is_factor[column[node]]:
+                    left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
+                else:
+                    left = value <= threshold[node]
+                node += child[node] + 1 - left
+            leaves[tree, row] = node
+
+
+@kernel
+def _log_survival(leaves: np.ndarray, nodes: Nodes, slots: np.ndarray, out: np.ndarray) -> None:
+    first_jump, n_jumps, jump_step, jump_size = nodes[4:]
+    n_times = out.shape[1]
+    rises = np.zeros(n_times + 1)  # the last slot takes the jumps after the last time
+    for row in range(len(out)):
+        n_trees = 0
+        for leaf in leaves[:, row]:
+            if leaf == SEEN:
+                continue
+            n_trees += 1
+            for jump in range(first_jump[leaf], first_jump[leaf] + n_jumps[leaf]):
+                rises[slots[jump_step[jump]]] += jump_size[jump]
+        hazard, share = 0.0, 1 / n_trees
+        for time in range(n_times):
+            hazard += rises[time]
+            rises[time] = 0.0
+            out[row, time] = -hazard * share
