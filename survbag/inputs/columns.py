@@ -1,8 +1,8 @@
 """One column of users' data, read as numbers, dates, durations or a factor."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 from survbag.inputs import hints, text
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import INTEGER_NA, from_r, is_r_missing, plain_nan
+from survbag.inputs.rows import index_of
 
 MOST_LEVELS = 1000
 
@@ -29,19 +30,24 @@ class Factor:
     declared : bool
         Whether the user made it a factor, as against plain text.
     untidy : bool
-        Whether the text held padding or a word for "missing".
+        Whether plain text held padding or a word for "missing", or a declared factor's levels
+        mixed numbers and text.
+    verbatim : Factor or None
+        The same text with its words for "missing" as levels, if it has any.
     """
 
     codes: np.ndarray
     levels: tuple[str, ...]
     declared: bool = False
     untidy: bool = False
+    verbatim: "Factor | None" = None
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: np.ndarray) -> "Factor":
-        return Factor(self.codes[rows], self.levels, self.declared, self.untidy)
+        verbatim = None if self.verbatim is None else self.verbatim[rows]
+        return replace(self, codes=self.codes[rows], verbatim=verbatim)
 
     def spread(self, by_level: Sequence[float]) -> np.ndarray:
         """Give each row its level's number, or NaN."""
@@ -49,6 +55,8 @@ class Factor:
 
     def recode(self, levels: tuple[str, ...]) -> "Factor":
         """Change to these levels; any other becomes missing."""
+        if self.verbatim is not None and not text.MISSING.isdisjoint(levels):
+            return self.verbatim.recode(levels)
         position = {level: code for code, level in enumerate(levels)}
         codes = [position.get(level, -1) for level in self.levels]
         if -1 in codes:
@@ -56,6 +64,16 @@ class Factor:
             alike = {text.canonical(level): code for level, code in position.items()}
             codes = [position.get(v, alike.get(text.canonical(v), -1)) for v in self.levels]
         return Factor(np.array([*codes, -1])[self.codes], levels, declared=True)
+
+    def restore(self, levels: Collection[str]) -> "Factor":
+        """Take back from the missing rows any word, such as "null", that is one of `levels`."""
+        if self.verbatim is None or not (words := text.MISSING.intersection(levels)):
+            return self
+        return replace(self.recode((*self.levels, *sorted(words))), declared=False)
+
+    def labels(self) -> np.ndarray:
+        """Give each row its level, or None."""
+        return np.array([*self.levels, None], dtype=object)[self.codes]
 
     def used_levels(self) -> tuple[str, ...]:
         """List the levels that some row has."""
@@ -127,8 +145,20 @@ def _factor(codes: np.ndarray, distinct: Any, declared: bool) -> Factor:
     levels = tuple(kept if declared else sorted(kept))
     position = {level: code for code, level in enumerate(levels)}
     recode = np.array([-1 if label is None else position[label] for label in labels] + [-1])
-    untidy = any(label != cell for label, cell in zip(labels, distinct, strict=True))
-    return Factor(recode[codes], levels, declared, untidy)
+    factor = Factor(recode[codes], levels, declared)
+    if declared:
+        return replace(factor, untidy=len({isinstance(cell, str) for cell in distinct}) > 1)
+    if text.MISSING.isdisjoint(levels):
+        untidy = any(label != cell for label, cell in zip(labels, distinct, strict=True))
+        return replace(factor, untidy=untidy)
+    present = factor.recode(tuple(level for level in levels if level not in text.MISSING))
+    return Factor(present.codes, present.levels, untidy=True, verbatim=factor)
+
+
+def from_labels(labels: Sequence[str | None] | np.ndarray) -> Factor:
+    """Make plain text of labels that have been read already, so that only None is missing."""
+    factor = _factor(*pd.factorize(np.asarray(labels, dtype=object)), declared=False)
+    return factor if factor.verbatim is None else factor.verbatim
 
 
 def is_duration(column: Column) -> bool:
@@ -150,13 +180,21 @@ def as_numbers(column: Column, name: str) -> np.ndarray:
     """Return floats, with durations in days, or say why the column is not numbers."""
     if isinstance(column, Factor):
         if words := text.not_numbers(column.used_levels()):
-            raise ValueError(f"{name!r} must be numbers, but {hints.describe(words)}.")
+            cause = hints.describe(words, first_row_only(column, words))
+            raise ValueError(f"{name!r} must be numbers, but {cause}.")
         return column.spread([text.number(level) for level in column.levels])
     if is_date(column):
         raise ValueError(
             f"{name!r} holds dates. Subtract a starting date to make a duration, or leave it out."
         )
     return column / np.timedelta64(1, "D") if is_duration(column) else column
+
+
+def first_row_only(factor: Factor, words: Sequence[str]) -> bool:
+    """Tell whether one word heads a column of numbers, as a unit under the header does."""
+    if len(words) != 1 or len(factor.levels) < 2:
+        return False
+    return np.flatnonzero(factor.codes == factor.levels.index(words[0])).tolist() == [0]
 
 
 def as_factor(column: Column, name: str) -> Factor:
@@ -172,10 +210,12 @@ def as_covariate(column: Column, name: str) -> Column:
     if not isinstance(column, Factor):
         return as_numbers(column, name)
     levels = column.used_levels()
-    if not column.declared:
-        if text.are_measurements(levels, column.untidy):
-            return as_numbers(column, name)
-        hints.refuse_misread(levels, name)
+    if column.declared:
+        hints.refuse_labelled_numbers(levels, column.untidy, name)
+    elif text.are_measurements(levels, column.untidy):
+        return as_numbers(column, name)
+    else:
+        hints.refuse_misread(levels, name, first_row_only(column, text.not_numbers(levels)))
     hints.refuse_identifier(levels, int((column.codes >= 0).sum()), column.declared, name)
     if not column.declared:
         hints.warn_of_spellings(levels, name)
@@ -188,8 +228,8 @@ def level_codes(column: Column, levels: Sequence[str], name: str) -> np.ndarray:
         raise ValueError(f"{name!r} has {len(levels)} levels; the limit is {MOST_LEVELS}.")
     factor = as_factor(column, name)
     recoded = factor.recode(tuple(levels))
-    if (lost := is_missing(recoded) & ~is_missing(factor)).any():
-        unseen = factor[lost].used_levels()
+    lost = is_missing(recoded) & ~is_missing(factor)
+    if lost.any() and (unseen := [v for v in factor[lost].used_levels() if v not in text.MISSING]):
         raise ValueError(
             f"{name!r} has levels that were not seen in fitting: {show(unseen)}. "
             f"Recode them as missing or as one of {show(levels)}."
@@ -210,20 +250,3 @@ def read_codes(values: Any, name: str) -> np.ndarray:
     if missing.any():
         raise ValueError(f"{name} is missing in {show_rows(missing, index_of(values))}.")
     return np.unique_inverse(column)[1]
-
-
-def index_of(values: Any) -> pd.Index | None:
-    """Return the row labels of a pandas object."""
-    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
-
-
-def check_same_rows(first: Any, second: Any, names: tuple[str, str]) -> None:
-    """Refuse two pandas objects that hold the same rows in different orders."""
-    left, right = index_of(first), index_of(second)
-    if left is None or right is None or len(left) != len(right) or left.equals(right):
-        return
-    if left.isin(right).all() and right.isin(left).all():
-        raise ValueError(
-            f"{names[0]} and {names[1]} have the same index labels in different orders, and rows "
-            "are matched by position. Align them with .loc, or drop an index with .to_numpy()."
-        )

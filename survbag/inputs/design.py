@@ -1,5 +1,6 @@
 """How columns of data become a model's features, and features become R's dummy columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +19,8 @@ class Design:
     """The coding of the covariates, decided once on the training data.
 
     A *variable* is a term of the formula. A main effect is one *feature*, with a factor held as
-    level codes; an interaction has one numeric feature for each of its columns. *Columns* are
-    those of R's model.matrix, without the intercept.
+    level codes; an interaction, or a basis such as ns(age, 3), has one numeric feature for each of
+    its columns. *Columns* are those of R's model.matrix, without the intercept.
 
     Attributes
     ----------
@@ -61,15 +62,38 @@ class Design:
         """List a feature's levels, the reference first; none if it is numeric."""
         return self.atoms.levels[self.atoms.names[feature]] if self.n_levels[feature] else ()
 
-    def encode(self, X: Any) -> np.ndarray:
-        """Compute the features of new rows."""
-        return self.combine(self.atoms.read(self.align(read_table(X))))
+    def encode(self, X: Any, features: np.ndarray | None = None) -> np.ndarray:
+        """Compute the features of new rows.
 
-    def align(self, table: Table) -> Table:
+        Given the positions of some `features`, only the columns that those need are looked for and
+        checked, and the other features are NaN.
+        """
+        if features is None:
+            return self.combine(self.atoms.read(self.align(read_table(X))))
+        wanted = self._atoms_of(features)
+        table = self.align(read_table(X), self.inputs_of(features))
+        values = self.combine(self.atoms.read(table, wanted))
+        if self.products:
+            values[:, np.setdiff1d(np.arange(len(self.features)), features)] = np.nan
+        return values
+
+    def inputs_of(self, features: np.ndarray) -> list[str]:
+        """List the columns of the data that these features are computed from."""
+        return self.atoms.inputs(np.flatnonzero(self._atoms_of(features)).tolist())
+
+    def _atoms_of(self, features: np.ndarray) -> np.ndarray:
+        features, n_main = np.asarray(features, dtype=int), len(self.features) - len(self.products)
+        wanted = np.zeros(len(self.atoms.names), dtype=bool)
+        wanted[features[features < n_main]] = True
+        products = (self.products[feature - n_main] for feature in features[features >= n_main])
+        wanted[[atom for product in products for atom, _ in product]] = True
+        return wanted
+
+    def align(self, table: Table, needed: Sequence[str] | None = None) -> Table:
         """Name new columns by position where either they or the training ones had no names."""
         if (table.is_frame and self.named) or not self.inputs:
             return table
-        if table.is_frame and all(name in table for name in self.inputs):
+        if table.is_frame and all(map(table.__contains__, needed or self.inputs)):
             return table
         if len(table.names) != len(self.inputs):
             raise ValueError(

@@ -17,13 +17,15 @@ from survbag.inputs.r_objects import from_r
 
 MOST_POWER = 10
 MOST_FORCED = 100
+# A * or a : between a product's factors: not one inside a call's brackets, nor that of splines::ns.
+TIMES = re.compile(r"(?:\*|(?<!:):(?!:))(?![^(]*\))")
 
 
 def read_forced(force: Any, design: Design, maxsize: int = MOST_FORCED) -> list[tuple[int, ...]]:
     """Turn names such as ``"age"``, ``"stage"`` or ``"W3*W46^2"`` into tuples of columns.
 
-    A factor stands for all its dummy columns. Names may be listed, joined by ``+``, or written as
-    a one-sided formula.
+    A factor or spline stands for all its columns. Names may be listed, joined by ``+``, or
+    written as a one-sided formula.
     """
     if force is None:
         return []
@@ -108,11 +110,11 @@ def _summands(text: str, known: dict[str, list[int]], design: Design) -> list[st
 def _factors(text: str, known: dict[str, list[int]]) -> list[list[int]]:
     """Split a product into the columns that each factor may be."""
     factors = []
-    for part in re.split(r"[*:]", text):
+    for part in TIMES.split(text):
         name, power = part.strip(), 1
         if name not in known and (match := re.fullmatch(r"(?:I\()?(.+?)\^(\d{1,2})\)?", name)):
             name, power = match[1], int(match[2])
-        name = name if name in known else name.strip("`")
+        name = name if name in known else _as_printed(name.strip("`"), known)
         if name not in known:
             raise ValueError(
                 f"force names {name!r}, which is not among the candidates {show(known)}. Add it "
@@ -122,3 +124,12 @@ def _factors(text: str, known: dict[str, list[int]]) -> list[list[int]]:
     if not 1 <= len(factors) <= MOST_POWER:
         raise ValueError(f"In force, the powers of {text!r} must sum to 1 to {MOST_POWER}.")
     return factors
+
+
+def _as_printed(name: str, known: dict[str, list[int]]) -> str:
+    """Find a call such as ns(age,3) however it is spaced, with or without its package."""
+
+    def bare(text: str) -> str:
+        return re.sub(r"\s|\w+::", "", text)
+
+    return next((text for text in known if "(" in text and bare(text) == bare(name)), name)

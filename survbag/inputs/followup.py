@@ -12,8 +12,6 @@ from survbag.inputs.columns import (
     Column,
     Factor,
     as_numbers,
-    check_same_rows,
-    index_of,
     is_duration,
     read_column,
 )
@@ -22,6 +20,7 @@ from survbag.inputs.formula.grammar import Node, match_arguments
 from survbag.inputs.messages import shorten, show, show_rows
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import ONLY_RIGHT_CENSORING, from_r
+from survbag.inputs.rows import check_same_rows, index_of
 from survbag.inputs.table import Table, read_table
 
 TIE_TOLERANCE = np.sqrt(np.finfo(float).eps)

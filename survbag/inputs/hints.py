@@ -2,16 +2,28 @@
 
 import difflib
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from survbag.inputs.messages import show
+from survbag.inputs.messages import MOST_SHOWN, show
 from survbag.inputs.text import CODE, MOST_CODES, NUMBER, not_numbers
 
 MOST_TEXT_LEVELS = 100
+# A declared factor may number its levels, as centres are; this many look like a measurement.
+MOST_NUMBERED_LEVELS = 20
+# The numbers that codebooks keep for "missing", "refused" and "not applicable".
+MISSING_CODES = np.array(
+    [9, 88, 99, 99.9, 777, 888, 997, 998, 999, 999.9, 8888, 9998, 9999, 99999, 999999]
+)
+# With fewer other values than this, a gap before the code says nothing.
+LEAST_OTHER_ROWS = 10
+# A code met once must lie this many ranges away; 9 must be met a few times, yet in few rows.
+LONE_GAP, LEAST_NINES, MOST_NINES = 5, 3, 0.2
 SEPARATED = re.compile(r"[+-]?[0-9]*(?:[,.'\u2019\s][0-9]+)+(?:[eE][+-]?[0-9]+)?")
 BOUND = re.compile(r"[<>\u2264\u2265]=?\s*-?[0-9.,]+")
 PLACEHOLDER = re.compile(r"[.?*\u2013\u2014-]+|\.[a-zA-Z]|#[A-Z/0]+[!?]")
@@ -22,10 +34,26 @@ DATE = re.compile(
     rf"|[0-9]{{1,2}}[- ]?{MONTH}[- ]?[0-9]{{2,4}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}})"
     r"(?:[ T][0-9]{1,2}:.*)?"
 )
+NOT_KNOWN = (
+    r"(?:unk(?:nown)?(?: status)?|missing|null|nan|n[./]?a\.?|no data|blank\(s\)|discrepancy"
+    r"|don.?t know|not[ _-]?(?:available|known|reported|recorded|stated|evaluated|assessed))"
+)
+# Such as "Unknown", "[Not Available]", "9: unknown/missing" or ".". R's export reads it too.
+UNKNOWN = re.compile(
+    rf"(?i)(?:-?[0-9]+[ :=.-]+)?[\[(<#]?{NOT_KNOWN}(?:(?: ?/ ?| or ){NOT_KNOWN})?[\])>]?"
+    rf"|{PLACEHOLDER.pattern}"
+)
+# What spellings of one word may differ by, beside case and accents. Signs such as + and < count.
+DECORATION = re.compile(r"^[0-9]+:(?=[a-z])|[\s_'\"\u0300-\u036f]|(?<=[a-z])-(?=[a-z])|[.,;*]$")
 
 
-def describe(words: Sequence[str]) -> str:
+def describe(words: Sequence[str], first_row_only: bool = False) -> str:
     """Say what text stands among numbers, and how to mend it."""
+    if first_row_only:
+        return (
+            f"its first row holds {show(words)}. If that is a row of units or labels under the "
+            "header, read the file with skiprows=[1]; if not, correct that value"
+        )
     causes = {
         DATE: "dates ({}). Parse them, and subtract a starting date to make a duration",
         SEPARATED: "decimal commas or thousands separators ({}). "
@@ -39,7 +67,7 @@ def describe(words: Sequence[str]) -> str:
     return f"it holds text ({show(words)}). Replace it with numbers or missing values"
 
 
-def refuse_misread(levels: Sequence[str], name: str) -> None:
+def refuse_misread(levels: Sequence[str], name: str, first_row_only: bool = False) -> None:
     """Refuse text that is dates, or numbers with something else among them."""
     words = not_numbers(levels)
     if not words:
@@ -53,9 +81,85 @@ def refuse_misread(levels: Sequence[str], name: str) -> None:
     n_quantities = sum(bool(WITH_UNIT.fullmatch(level)) for level in levels)
     if (numbers and only_marks) or fractional or n_quantities > max(MOST_CODES, len(levels) / 2):
         raise ValueError(
-            f"{name!r} looks like numbers, but {describe(words)}. "
-            "If it is a factor, make it a category or write factor() around it."
+            f"{name!r} looks like numbers, but {describe(words, first_row_only)}. "
+            "If it is a factor, write factor() around it."
         )
+
+
+def refuse_labelled_numbers(levels: Sequence[str], mixed: bool, name: str) -> None:
+    """Refuse a category that is a measurement with a labelled value, as Stata and SPSS give.
+
+    pandas leaves the other values as numbers, so the levels are `mixed`. R makes them all text.
+    """
+    if not mixed and len(levels) <= MOST_NUMBERED_LEVELS:
+        return
+    words = not_numbers(levels)
+    is_long = len(levels) - len(words) > MOST_NUMBERED_LEVELS
+    if mixed or (is_long and len(unknown_marks(words)) == len(words)):
+        refuse_misread(levels, name)
+
+
+def unknown_marks(levels: Sequence[str]) -> list[str]:
+    """Pick the levels that say that the value is not known. Beside a plus, a minus is a result."""
+    signed = any("+" in level for level in levels)
+    return [v for v in levels if UNKNOWN.fullmatch(v) and not (signed and not v.strip("-"))]
+
+
+def near_matches(levels: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """Pick the levels that are another spelling of a `wanted` one."""
+    spellings = set(map(_fold, wanted)) - {""}
+    return [level for level in levels if _fold(level) in spellings]
+
+
+def _fold(level: str) -> str:
+    return DECORATION.sub("", unicodedata.normalize("NFKD", level).casefold())
+
+
+def warn_of_codes(matrix: np.ndarray, names: Sequence[str]) -> None:
+    """Point out columns in which a number such as 999 or -99 stands far from all the others."""
+    if len(matrix) <= LEAST_OTHER_ROWS:
+        return
+    ends = np.array([-np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
+    suspects = _is_code(ends).any(axis=0)
+    if not suspects.any():
+        return
+    found = [
+        f"{names[position]!r} is {show(codes)} in {np.isin(matrix[:, position], codes).sum()} of "
+        f"{len(matrix)} rows"
+        for position, codes in _stray_codes(matrix, np.flatnonzero(suspects))
+    ]
+    if found:
+        more = f", and so on in {len(found)} columns" if len(found) > MOST_SHOWN else ""
+        warnings.warn(
+            f"{'; '.join(found[:MOST_SHOWN])}{more}, far from the other values. If that is a code "
+            "for a missing value, replace it with NaN; it is used as a number.",
+            stacklevel=2,
+        )
+
+
+def _is_code(values: np.ndarray) -> np.ndarray:
+    # The tolerance lets 99.9 be found in single precision.
+    nearest = MISSING_CODES.take(MISSING_CODES.searchsorted(values - 1e-3), mode="clip")
+    return np.abs(values - nearest) < 1e-3
+
+
+def _stray_codes(matrix: np.ndarray, positions: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Find the codes that lie further from a column's other values than those spread."""
+    x = matrix[:, positions]
+    coded = _is_code(np.abs(x))
+    others = np.where(coded, np.nan, x)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    # In units of the others' range. Among values of one sign, a code of the other needs no gap.
+    gap = np.fmax(x - high, low - x) / np.where(high > low, high - low, np.nan)
+    signed = (x < 0) & (low >= 0) & (high > low)
+    stray = coded & ((gap > 1) | signed)
+    n_stray, n_others = stray.sum(axis=0), (~np.isnan(others)).sum(axis=0)
+    # A skewed column may end on one such number by chance, and a count or a score on a few 9s.
+    certain = (stray & (signed | ((gap > LONE_GAP) & (np.abs(x) > 9)))).any(axis=0)
+    repeated = (stray & (np.abs(x) > 9)).sum(axis=0) > 1
+    nines = (n_stray >= LEAST_NINES) & (n_stray < MOST_NINES * len(x))
+    found = (certain | repeated | nines) & (n_others >= LEAST_OTHER_ROWS)
+    return [(positions[i], np.unique(x[stray[:, i], i]).round(3)) for i in np.flatnonzero(found)]
 
 
 def warn_of_spellings(levels: Sequence[str], name: str) -> None:
@@ -79,6 +183,22 @@ def refuse_identifier(levels: Sequence[str], n_rows: int, declared: bool, name: 
             "an identifier or free text. Leave it out (in a formula, with a minus sign), or "
             "if it is a factor, write factor() around it."
         )
+
+
+def check_covariates_kept(inputs: Sequence[str], emptied: Sequence[str]) -> None:
+    """Report the covariates whose every value was on a row dropped for its missing outcome."""
+    if not emptied:
+        return
+    message = (
+        f"{show(emptied)} {'is' if len(emptied) == 1 else 'are'} missing in every row that has an "
+        "outcome, and present only in the rows that na_action='omit' drops. If the data have a row "
+        "for each visit, as a longitudinal REDCap export does, make one row for each patient, as "
+        "with data.groupby(id).first()."
+    )
+    # Such an export repeats the patient's number and the visit's name on every row.
+    if 2 * len(emptied) >= len(inputs):
+        raise ValueError(message)
+    warnings.warn(message, stacklevel=2)
 
 
 def absent_column(name: str, frame: pd.DataFrame) -> str:

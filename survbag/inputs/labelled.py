@@ -119,7 +119,7 @@ def read_new_survival(
         followup = read_followup(y)
     else:
         code = design.event_code if left.text == design.response else None
-        evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=code is None)
+        evaluator = Evaluator(reader.table, design.atoms.memory(), learning=code is None)
         followup = evaluate_followup(left, evaluator, code)
     reader.keep_complete(followup.missing())
     outcome = followup.complete(reader.kept.index, reader.rows)
@@ -134,7 +134,7 @@ def read_new_response(
     reader = Reader(X, y, na_action)
     left = _new_left(design, reader, y)
     is_fitted = left is not None and left.text == design.response
-    evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=not is_fitted)
+    evaluator = Evaluator(reader.table, design.atoms.memory(), learning=not is_fitted)
     response = UncensoredOutcome(y, left, evaluator)
     reader.keep_complete(response.missing())
     return reader, response

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.arguments import check_choice, read_weights
-from survbag.inputs.columns import check_same_rows, index_of, read_codes
+from survbag.inputs.columns import read_codes
 from survbag.inputs.design import Design
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, parse_formula
+from survbag.inputs.formula.memory import Memory
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
+from survbag.inputs.rows import check_same_rows, index_of
 from survbag.inputs.table import read_table
 
 
@@ -49,7 +51,7 @@ class Reader:
             check_same_rows(self.table.source, y, ("X", "y"))
         if len(self.table) == 0:
             raise ValueError("The data have no rows.")
-        self.evaluator = Evaluator(self.table, {}, learning=True)
+        self.evaluator = Evaluator(self.table, Memory(), learning=True, is_outcome=True)
         self.kept, self.rows = self.table, np.arange(len(self.table))
 
     def keep_complete(self, missing: dict[str, np.ndarray]) -> None:
@@ -79,7 +81,7 @@ class Reader:
             return design, values
         if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
             raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
-        atoms = replace(design.atoms, numbered=design.atoms.numbered | self.evaluator.levels)
+        atoms = design.atoms.remember(self.evaluator.memory)
         return replace(design, atoms=atoms, response=self.left.text), values
 
     def weights(self, given: Any) -> np.ndarray:

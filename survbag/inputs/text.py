@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+# In plain text these words mean "missing". As a factor's declared levels, they are levels.
+MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 LOGICAL = {"true": 1.0, "false": 0.0}
 MOST_CODES = 10
 
@@ -16,7 +17,7 @@ CODE = re.compile(r"-?[0-9]+")
 
 
 def label(cell: object) -> str | None:
-    """Write a cell as a level, without padding; None if it means "missing"."""
+    """Write a cell as a level, without padding; None if it is blank."""
     if cell is None:
         return None
     if isinstance(cell, bool | np.bool_):
@@ -24,8 +25,7 @@ def label(cell: object) -> str | None:
     if isinstance(cell, float | np.floating):
         return f"{cell + 0.0:.15g}"
     written = cell.decode() if isinstance(cell, bytes) else str(cell)
-    written = unicodedata.normalize("NFC", written).strip("\0").strip()
-    return None if written in MISSING else written
+    return unicodedata.normalize("NFC", written).strip("\0").strip() or None
 
 
 def number(level: str) -> float:
@@ -40,8 +40,8 @@ def canonical(level: str) -> str:
 
 
 def not_numbers(levels: Sequence[str]) -> list[str]:
-    """Pick the levels that cannot be read as numbers."""
-    return [level for level in levels if math.isnan(number(level))]
+    """Pick the levels that can be read neither as numbers nor as missing."""
+    return [level for level in levels if math.isnan(number(level)) and level not in MISSING]
 
 
 def are_measurements(levels: Sequence[str], untidy: bool) -> bool:

@@ -8,12 +8,12 @@ import pandas as pd
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.inputs.arguments import read_weights
-from survbag.inputs.columns import check_same_rows
 from survbag.inputs.followup import read_outcome, tie
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import from_r
+from survbag.inputs.rows import check_same_rows
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import Table, read_table
 from survbag.inputs.weights import Weights

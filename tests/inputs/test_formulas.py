@@ -78,12 +78,10 @@ def test_left_sides_that_are_refused(formula, message):
 @pytest.mark.parametrize(
     ("right", "message"),
     [
-        ("splines::ns(age, df = 3)", "Splines"),
-        ("poly(age, 2)", "polynomial"),
+        ("pspline(age)", r"Write ns\(x, 3\)"),
         ("age + offset(ph.ecog)", "Offsets"),
         ("age + strata(sex)", "censoring model"),
         ("age + cluster(arm)", "groups="),
-        ("scale(age)", "already centred"),
         ("age - 1", "intercept"),
         ("-1 + age", "intercept"),
         ("0 + age", "intercept"),
@@ -185,6 +183,7 @@ LEAVES += ["0", "1", "2.5", "1e999", "NA", "TRUE", "'a'", '"low"', "c(1, 2)", "c
 OPERATORS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "==", "!=", "<", "&", "|"]
 FUNCTIONS = ["", "-", "!", "I", "log", "exp", "sqrt", "pmin", "factor", "as.numeric", "relevel"]
 FUNCTIONS += ["ifelse", "is.na", "c", "strata", "Surv", "cbind"]
+FUNCTIONS += ["ns", "bs", "rcs", "poly", "cut", "scale", "round", "as.integer", "seq", "quantile"]
 ODD = DATA.assign(
     when=pd.to_datetime(DATA.age, unit="D"), gap=pd.to_timedelta(DATA.age, "D"), empty=np.nan
 )
@@ -215,7 +214,7 @@ formulas = st.one_of(
 @given(formulas)
 def test_any_text_gives_a_design_or_an_error_of_our_own(formula):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "As in R")
+        warnings.filterwarnings("ignore", "As in R|.* finds no ", UserWarning)
         try:
             sample = read_survival(formula, ODD)
         except ValueError as error:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -37,23 +38,27 @@ def learn_design(
     if stratum and not set(stratum).isdisjoint(itertools.chain.from_iterable(interactions)):
         raise ValueError("strata() cannot be part of an interaction; write strata(a, b).")
 
-    atoms, values = Atoms.learn(listed, table)
-    main = list(atoms.names[:n_main])
-    products = _products(atoms, n_main, interactions, len(table))
+    atoms, values, widths = Atoms.learn(listed, table)
+    n_plain = sum(widths[:n_main])
+    main = list(atoms.names[:n_plain])
+    if atoms.suffixes:
+        main = [atoms.label(position) for position in range(n_plain)]
+    products = _products(atoms, widths, n_main, interactions, len(table))
     flat = tuple(itertools.chain.from_iterable(products))
     features = main + [_product_name(atoms, product) for product in flat]
     n_levels = np.zeros(len(features), dtype=int)
     columns = features
     if atoms.levels:
-        n_levels[:n_main] = [len(atoms.levels.get(name, ())) for name in main]
-        columns = [c for name in main for c in _dummy_names(atoms, name)] + features[n_main:]
-    variables = main + [":".join(atoms.names[atom] for atom in term) for term in interactions]
+        n_levels[:n_plain] = [len(atoms.levels.get(name, ())) for name in main]
+        columns = [c for name in main for c in _dummy_names(atoms, name)] + features[n_plain:]
+    names = [atom if isinstance(atom, str) else atom.text for atom in listed]
+    variables = names[:n_main] + [":".join(names[atom] for atom in term) for term in interactions]
     feature_variable = np.repeat(
-        np.arange(len(variables)), [1] * n_main + [*map(len, products)] or 0
+        np.arange(len(variables)), [*widths[:n_main], *map(len, products)] or 0
     )
     column_feature = np.repeat(np.arange(len(features)), np.where(n_levels, n_levels - 1, 1))
     is_stratum = np.zeros(len(features), dtype=bool)
-    is_stratum[stratum] = True
+    is_stratum[feature_variable.searchsorted(stratum)] = True
     design = Design(
         inputs=inputs,
         named=table.is_frame,
@@ -85,18 +90,24 @@ def _used_atoms(
 
 
 def _products(
-    atoms: Atoms, n_main: int, interactions: list[Term], n_rows: int
+    atoms: Atoms, widths: list[int], n_main: int, interactions: list[Term], n_rows: int
 ) -> list[list[Product]]:
-    """List the columns of each interaction, with the first factor's level changing fastest."""
+    """List the columns of each interaction, with the first atom's column changing fastest."""
     if not interactions and not atoms.levels:
         return []
-    size = {i: len(atoms.levels[v]) for i, v in enumerate(atoms.names) if v in atoms.levels}
+    starts = [0, *itertools.accumulate(widths)]
+    names = (atoms.names[start] for start in starts[:-1])
+    size = {i: len(atoms.levels[name]) for i, name in enumerate(names) if name in atoms.levels}
+
+    @cache
+    def parts(atom: int, first_level: int) -> list[tuple[int, int]]:
+        if atom in size:
+            return [(starts[atom], level) for level in range(first_level, size[atom])]
+        return [(position, -1) for position in range(starts[atom], starts[atom + 1])]
+
     terms = [(atom,) for atom in range(n_main)] + interactions
     firsts = first_levels(terms, set(size))[n_main:] if interactions else []
-    choices = [
-        [range(first, size[a]) if a in size else [-1] for a, first in zip(term, row, strict=True)]
-        for term, row in zip(interactions, firsts, strict=True)
-    ]
+    choices = [list(map(parts, term, row)) for term, row in zip(interactions, firsts, strict=True)]
     added = sum(math.prod(map(len, levels)) for levels in choices)
     added += sum(max(n_levels - 2, 0) for n_levels in size.values())
     if added > MOST_ADDED_COLUMNS or added * n_rows > MOST_ADDED_CELLS:
@@ -105,10 +116,7 @@ def _products(
             f"limit is {MOST_ADDED_COLUMNS} columns and {MOST_ADDED_CELLS} values. Merge levels "
             "or drop terms."
         )
-    return [
-        [tuple(zip(term, pick[::-1], strict=True)) for pick in itertools.product(*levels[::-1])]
-        for term, levels in zip(interactions, choices, strict=True)
-    ]
+    return [[pick[::-1] for pick in itertools.product(*term[::-1])] for term in choices]
 
 
 def _dummy_names(atoms: Atoms, name: str) -> list[str]:
@@ -116,7 +124,7 @@ def _dummy_names(atoms: Atoms, name: str) -> list[str]:
 
 
 def _product_name(atoms: Atoms, product: Product) -> str:
-    parts = ((atoms.names[atom], level) for atom, level in product)
+    parts = ((atoms.label(atom), level) for atom, level in product)
     return ":".join(
         name if level < 0 else name + atoms.levels[name][level] for name, level in parts
     )

@@ -1,59 +1,42 @@
 """The closed list of R functions and operators that formulas may use."""
 
+import warnings
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
-from survbag.inputs import text
+from survbag.inputs import hints, text
 from survbag.inputs.columns import (
     Column,
     Factor,
     as_factor,
     as_numbers,
+    from_labels,
     is_date,
     is_missing,
     level_codes,
-    read_column,
 )
+from survbag.inputs.formula import comparisons
+from survbag.inputs.formula.constants import read_levels, read_number
 from survbag.inputs.formula.grammar import Node, match_arguments
+from survbag.inputs.formula.memory import Memory
+from survbag.inputs.formula.operators import ARITHMETIC, MATHS, logic, round_decimal, unless_missing
+from survbag.inputs.formula.transforms import TRANSFORMS, Call, is_basis
 from survbag.inputs.messages import shorten, show, show_rows
+from survbag.inputs.precision import as_typed
 from survbag.inputs.table import Table
 
-MOST_LISTED = 10_000
-MATHS: dict[str, Any] = {
-    "log2": np.log2,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "exp": np.exp,
-    "sqrt": np.sqrt,
-    "abs": np.abs,
-}
-ARITHMETIC: dict[str, Any] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "%%": np.mod,
-    "%/%": np.floor_divide,
-}
-COMPARISONS: dict[str, Any] = {
-    "==": np.equal,
-    "!=": np.not_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-}
 REFUSALS = {
-    "Splines and polynomial bases are not supported: write I(x^2), or let D/S/A or the trees find "
-    "the shape": ("ns", "bs", "pspline", "rcs", "s", "poly", "nsk"),
+    "Write ns(x, 3) or rcs(x, 4), or let D/S/A or the trees find the shape": (
+        "pspline",
+        "s",
+        "nsk",
+    ),
     "Offsets are not supported": ("offset",),
     "Pass the subjects as groups= instead": ("cluster", "frailty"),
     "Time-varying effects are not supported": ("tt",),
-    "Columns are already centred and scaled on the training rows: use the plain column": ("scale",),
 }
 
 
@@ -63,36 +46,63 @@ class Evaluator:
     Parameters
     ----------
     table : Table
-    levels : dict
-        The levels that calls such as as.numeric() count through, by the call's text.
+    memory : Memory
     learning : bool
-        Whether to add to `levels`.
+        Whether these are training rows, from which to add to `memory`.
+    is_outcome : bool
+        Whether the expressions are a formula's left side.
+
+    Attributes
+    ----------
+    unknowns : list of str
+        A sentence for each comparison that left rows missing, where text said "unknown".
     """
 
-    def __init__(self, table: Table, levels: dict[str, tuple[str, ...]], learning: bool) -> None:
-        self.table, self.levels, self.learning = table, levels, learning
+    def __init__(
+        self, table: Table, memory: Memory, learning: bool, is_outcome: bool = False
+    ) -> None:
+        self.table, self.memory = table, memory
+        self.learning, self.is_outcome = learning, is_outcome
+        self.unknowns: list[str] = []
         # The rows whose value matters: each branch of ifelse() serves only some.
         self._used: Any = True
 
     def column(self, node: Node) -> Column:
-        """Compute one value for each row."""
+        """Compute one value for each row, or for a basis such as ns() a matrix."""
+        self._root = node
+        self._marks: list[tuple[str, Factor]] = []
+        is_matrix = is_basis(node) and not self.is_outcome
         with np.errstate(all="ignore"):
-            return self._value(node)
+            column = self._transform(node) if is_matrix else self._value(node)
+        for name, marks in self._marks:
+            lost = marks[is_missing(column).any(axis=1) if is_matrix else is_missing(column)]
+            if n_rows := np.count_nonzero(lost.codes >= 0):
+                self.unknowns.append(
+                    f"{name!r} holds {show(lost.used_levels())} in {n_rows} of the rows, where "
+                    f"{shorten(node.text)} is read as missing."
+                )
+        return column
+
+    def warn_of_unknowns(self) -> None:
+        """Say which values comparisons have read as missing."""
+        for sentence in self.unknowns:
+            warnings.warn(f"{sentence} To count such a value, recode it.", stacklevel=2)
 
     def _value(self, node: Node) -> Column:
         if node.kind == "name":
-            return self.table.column(node.value)
+            column = self.table.column(node.value)
+            return as_typed(column) if self.is_outcome else column
         if node.kind == "number":
             return np.full(len(self.table), node.value)
         if node.kind == "string":
             if text.label(node.value) is None:
                 raise ValueError(f"The text {node.text} is read as missing: use is.na() or NA.")
-            return read_column([node.value], node.text)[np.zeros(len(self.table), dtype=int)]
+            return from_labels([node.value])[np.zeros(len(self.table), dtype=int)]
         if node.kind == "group":
             return self._value(node.args[0])
         if node.kind == "unary":
             x = self._numbers(node.args[0])
-            return _unless_missing(x == 0, x) if node.value == "!" else ARITHMETIC[node.value](0, x)
+            return unless_missing(x == 0, x) if node.value == "!" else ARITHMETIC[node.value](0, x)
         if node.kind == "chain":
             return self._chain(node)
         if node.kind == "call":
@@ -116,43 +126,72 @@ class Evaluator:
             if operator == ":":
                 raise ValueError(f"In {shorten(node.text)}, a range can only list values.")
             if operator == "%in%":
-                left = _is_in(as_factor(left, name), self._listed(arg))
+                left = self._is_in(node, left, arg)
                 continue
             right = self._value(arg)
             if operator == "-" and is_date(left) and is_date(right):
                 left = np.subtract(left, right)  # type: ignore[arg-type]
-            elif operator in ("==", "!=") and Factor in (type(left), type(right)):
-                same = _same_level(as_factor(left, name), as_factor(right, arg.label))
+            elif operator in ("==", "!="):
+                same = self._equal(node, left, right)
                 left = same if operator == "==" else 1 - same
+            elif operator in ARITHMETIC:
+                a, b = as_numbers(left, name), as_numbers(right, arg.label)
+                left = self._defined(node, ARITHMETIC[operator](a, b), a, b)
             else:
-                left = self._apply(
-                    node, operator, as_numbers(left, name), as_numbers(right, arg.label)
-                )
+                left = logic(operator, as_numbers(left, name), as_numbers(right, arg.label))
         return left
 
-    def _apply(self, node: Node, operator: str, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        if operator in ARITHMETIC:
-            return self._defined(node, ARITHMETIC[operator](a, b), a, b)
-        if operator in COMPARISONS:
-            return _unless_missing(COMPARISONS[operator](a, b), a, b)
-        # One side can settle & or | even if the other is missing.
-        if operator == "&":
-            return np.where((a == 0) | (b == 0), 0.0, _unless_missing(True, a, b))
-        return np.where((np.abs(a) > 0) | (np.abs(b) > 0), 1.0, _unless_missing(False, a, b))
+    def _equal(self, node: Node, left: Column, right: Column) -> np.ndarray:
+        first, second = node.args
+        if not first.names():
+            first, second, left, right = second, first, right, left
+        if Factor not in (type(left), type(right)):
+            if self.learning:
+                self.memory.compared.setdefault(first.text, ())
+            return logic("==", as_numbers(left, first.label), as_numbers(right, second.label))
+        other = as_factor(right, second.label)
+        if second.names():
+            return comparisons.same_level(as_factor(left, first.label), other)
+        factor, unknown = self._compared(node, first, left, list(other.levels))
+        return np.where(unknown, np.nan, comparisons.same_level(factor, other))
 
-    def _listed(self, node: Node) -> list[str | None]:
-        """Read constants such as c("a", "b") or 1:3 as levels."""
-        if node.kind == "group" or (node.kind == "call" and node.value == "c"):
-            return [level for arg in node.args for level in self._listed(arg)]
-        if node.kind == "string":
-            return [text.label(node.value)]
-        if node.kind == "chain" and node.value == (":",):
-            first, last = map(_constant, node.args)
-            if not abs(last - first) < MOST_LISTED:
-                raise ValueError(f"{node.text} is too long; the limit is {MOST_LISTED} values.")
-            step = 1 if last >= first else -1
-            return [text.label(first + step * i) for i in range(int(abs(last - first)) + 1)]
-        return [None if node.text == "NA" else text.label(_constant(node))]
+    def _is_in(self, node: Node, column: Column, values: Node) -> np.ndarray:
+        listed = read_levels(values)
+        wanted = [level for level in listed if level is not None]
+        factor, unknown = self._compared(node, node.args[0], column, wanted)
+        n_missing = np.count_nonzero(is_missing(factor) & self._used)
+        if self.is_outcome and n_missing and None not in listed and "is.na(" not in self._root.text:
+            name = node.args[0].text
+            warnings.warn(
+                f"As in R, {shorten(node.text)} is FALSE where {name} is missing, in {n_missing} "
+                f"of the rows. If that is meant, add & !is.na({name}); if not, use == and |.",
+                stacklevel=2,
+            )
+        return np.where(unknown, np.nan, comparisons.is_listed(factor, listed))
+
+    def _compared(
+        self, node: Node, operand: Node, column: Column, wanted: list[str]
+    ) -> tuple[Factor, np.ndarray | bool]:
+        """Check a column that is compared with constants; mark its rows that say "unknown"."""
+        compared, factor = self.memory.compared, as_factor(column, operand.label)
+        is_text = isinstance(column, Factor) or bool(text.not_numbers(wanted))
+        if self.learning:
+            compared[operand.text] = comparisons.accepted_levels(factor) if is_text else ()
+        # A model saved by an older version read every value as it stood.
+        if not is_text or operand.text not in compared:
+            return factor, False
+        accepted = compared[operand.text]
+        written = comparisons.written_values(self._root, operand.text).union(wanted)
+        factor = factor.restore(written.union(accepted))
+        check = comparisons.Comparison(
+            shorten(node.text), operand.label, factor, wanted, written, self.is_outcome
+        )
+        if self.learning:
+            check.check_training()
+        else:
+            check.check_new(accepted)
+        self._marks.append((operand.label, marks := check.unknown(accepted)))
+        return factor, marks.codes >= 0
 
     def _call(self, node: Node) -> Column:
         if node.value in MATHS:
@@ -160,10 +199,26 @@ class Evaluator:
             return self._defined(node, MATHS[node.value](x), x)
         if node.value in self.FUNCTIONS:
             return self.FUNCTIONS[node.value](self, node)
-        known = ", ".join(sorted({*MATHS, *self.FUNCTIONS} - {"strata"}))
+        if is_basis(node):
+            raise ValueError(f"{shorten(node.text)} has several columns, so it can only be a term.")
+        if node.value in TRANSFORMS:
+            return self._transform(node)
+        known = ", ".join(sorted({*MATHS, *self.FUNCTIONS, *TRANSFORMS} - {"strata"}))
         reasons = (reason for reason, names in REFUSALS.items() if node.value in names)
         reason = next(reasons, f"Make it a column of the data; formulas know only {known}")
         raise ValueError(f"Cannot use {shorten(node.text)} in a formula. {reason}.")
+
+    def _transform(self, node: Node) -> Column:
+        call, transform = Call(node, self._numbers), TRANSFORMS[node.value]
+        x = self._numbers(call.args["x"])
+        if node.value != "cut" and np.isinf(x).any():
+            raise call.refusal(f"its x is infinite in {show_rows(np.isinf(x), self.table.index)}")
+        if self.learning:
+            if not np.isfinite(x).any():
+                raise call.refusal("its x is missing in every row")
+            learnt = transform.learn(call, x[np.isfinite(x)])
+            self.memory.constants[node.text] = tuple(learnt.tolist())
+        return transform.apply(call, x, np.array(self.memory.constants[node.text]))
 
     def _identity(self, node: Node) -> Column:
         return self._value(_only_argument(node))
@@ -173,6 +228,11 @@ class Evaluator:
         x = self._numbers(args["x"])
         base = self._numbers(args["base"]) if "base" in args else np.full(len(x), np.e)
         return self._defined(node, np.log(x) / np.log(base), x, base)
+
+    def _round(self, node: Node) -> Column:
+        args = match_arguments(node, ("x", "digits"), 1)
+        digits = read_number(args["digits"]) if "digits" in args else 0
+        return round_decimal(self._numbers(args["x"]), digits)
 
     def _extreme(self, node: Node) -> Column:
         if not node.args:
@@ -184,26 +244,28 @@ class Evaluator:
         return is_missing(self._identity(node)).astype(float)
 
     def _as_numeric(self, node: Node) -> Column:
-        column = self._identity(node)
+        column, name, numbered = self._identity(node), node.args[0].label, self.memory.numbered
         if self.learning and isinstance(column, Factor) and column.declared:
-            self.levels[node.text] = column.levels
-        if node.text in self.levels:
-            return level_codes(column, self.levels[node.text], node.args[0].label) + 1
-        return as_numbers(column, node.args[0].label)
+            hints.refuse_labelled_numbers(column.used_levels(), column.untidy, name)
+            numbered[node.text] = column.levels
+        if node.text in numbered:
+            return level_codes(column, numbered[node.text], name) + 1
+        numbers = as_numbers(column, name)
+        return np.trunc(numbers) if node.value == "as.integer" else numbers
 
     def _factor(self, node: Node) -> Column:
         args = match_arguments(node, ("x", "levels", "labels"), 1)
         factor = as_factor(self._value(args["x"]), args["x"].label)
         if "levels" in args:
-            levels = tuple(level for level in self._listed(args["levels"]) if level is not None)
+            levels = tuple(level for level in read_levels(args["levels"]) if level is not None)
         elif "labels" in args:
             if self.learning:
-                self.levels[node.text] = factor.used_levels()
-            levels = self.levels[node.text]
+                self.memory.numbered[node.text] = factor.used_levels()
+            levels = self.memory.numbered[node.text]
             level_codes(factor, levels, args["x"].label)
         else:
-            return factor.recode(factor.used_levels())
-        labels = self._listed(args["labels"]) if "labels" in args else list(levels)
+            return factor.recode(factor.used_levels()) if self.learning else factor
+        labels = read_levels(args["labels"]) if "labels" in args else list(levels)
         if len(labels) != len(levels) or None in labels or len(set(labels)) < len(labels):
             raise ValueError(f"{shorten(node.text)} needs one distinct label for each level.")
         return Factor(factor.recode(levels).codes, tuple(map(str, labels)), declared=True)
@@ -236,9 +298,9 @@ class Evaluator:
         self._used = used
         if not any(isinstance(branch, Factor) for branch in branches):
             yes, no = (as_numbers(branch, node.text) for branch in branches)
-            return _unless_missing(np.where(test != 0, yes, no), test)
-        yes, no = (_labels(as_factor(branch, node.text)) for branch in branches)
-        return read_column(np.where(np.isnan(test), None, np.where(test != 0, yes, no)), node.text)  # type: ignore[call-overload]
+            return unless_missing(np.where(test != 0, yes, no), test)
+        yes, no = (as_factor(branch, node.text).labels() for branch in branches)
+        return from_labels(np.where(np.isnan(test), None, np.where(test != 0, yes, no)))  # type: ignore[call-overload]
 
     def _strata(self, node: Node) -> Column:
         if not node.args:
@@ -246,8 +308,8 @@ class Evaluator:
         factors = [as_factor(self._value(arg), arg.label) for arg in node.args]
         if len(factors) == 1:
             return factors[0]
-        rows = zip(*map(_labels, factors), strict=True)
-        return read_column([None if None in row else ", ".join(row) for row in rows], node.text)
+        rows = zip(*map(Factor.labels, factors), strict=True)
+        return from_labels([None if None in row else ", ".join(row) for row in rows])
 
     FUNCTIONS: ClassVar[dict[str, Callable[["Evaluator", Node], Column]]] = {
         "I": _identity,
@@ -255,7 +317,9 @@ class Evaluator:
         "pmin": _extreme,
         "pmax": _extreme,
         "is.na": _is_na,
+        "round": _round,
         "as.numeric": _as_numeric,
+        "as.integer": _as_numeric,
         "factor": _factor,
         "as.factor": _factor,
         "relevel": _relevel,
@@ -266,29 +330,3 @@ class Evaluator:
 
 def _only_argument(call: Node) -> Node:
     return match_arguments(call, ("x",), 1)["x"]
-
-
-def _constant(node: Node) -> float:
-    if node.kind == "unary" and node.value == "-":
-        return -_constant(node.args[0])
-    if node.kind != "number":
-        raise ValueError(f'Expected constants such as c(1, 2) or "a"; got {shorten(node.text)}.')
-    return node.value
-
-
-def _unless_missing(result: Any, *args: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(args).any(axis=0), np.nan, result)
-
-
-def _labels(factor: Factor) -> np.ndarray:
-    return np.array([*factor.levels, None], dtype=object)[factor.codes]
-
-
-def _same_level(left: Factor, right: Factor) -> np.ndarray:
-    same = left.recode(right.levels).codes == right.codes
-    return np.where(is_missing(left) | is_missing(right), np.nan, same)
-
-
-def _is_in(factor: Factor, listed: list[str | None]) -> np.ndarray:
-    found = factor.recode(tuple(level for level in listed if level is not None)).codes >= 0
-    return (found | (is_missing(factor) & (None in listed))).astype(float)

@@ -46,6 +46,20 @@ NAME: /{NAME}/
 %ignore /\s+/
 """
 CONSTANTS = {"TRUE": 1.0, "FALSE": 0.0, "NA": float("nan"), "Inf": float("inf")}
+# R's T and F are TRUE and FALSE only as these arguments: elsewhere they may name a column.
+FLAGS = frozenset(
+    [
+        "raw",
+        "intercept",
+        "center",
+        "scale",
+        "right",
+        "include.lowest",
+        "ordered_result",
+        "labels",
+        "na.rm",
+    ]
+)
 UNSPACED = {"^", ":", "/", "%%", "%/%"}
 
 
@@ -122,12 +136,17 @@ class _Builder:
         return _branch("group", None, parts, f"({parts[0].text})")
 
     def call(self, parts: list) -> Node:
-        *_, function = (str(part) for part in parts if isinstance(part, str))
+        *package, function = (str(part) for part in parts if isinstance(part, str))
         args = [part for part in parts if isinstance(part, Node)]
-        return _branch("call", function, args, f"{function}({', '.join(a.text for a in args)})")
+        # R keeps the prefix in a column's name; but Surv is one outcome however it is written.
+        name = function if package == ["survival"] else "::".join([*package, function])
+        return _branch("call", function, args, f"{name}({', '.join(a.text for a in args)})")
 
     def keyword(self, parts: list) -> Node:
-        return _branch("keyword", str(parts[0]), parts[1:], f"{parts[0]} = {parts[1].text}")
+        name, value = str(parts[0]), parts[1]
+        if name in FLAGS and value.text in ("T", "F"):
+            value = Node("number", float(value.text == "T"), (), value.text)
+        return _branch("keyword", name, [value], f"{name} = {value.text}")
 
     def unary(self, parts: list) -> Node:
         return _branch("unary", str(parts[0]), parts[1:], f"{parts[0]}{parts[1].text}")
