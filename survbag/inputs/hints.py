@@ -26,7 +26,7 @@ LEAST_OTHER_ROWS = 10
 LONE_GAP, LEAST_NINES, MOST_NINES = 5, 3, 0.2
 SEPARATED = re.compile(r"[+-]?[0-9]*(?:[,.'\u2019\s][0-9]+)+(?:[eE][+-]?[0-9]+)?")
 BOUND = re.compile(r"[<>\u2264\u2265]=?\s*-?[0-9.,]+")
-PLACEHOLDER = re.compile(r"[.?*\u2013\u2014-]+|\.[a-zA-Z]|#[A-Z/0]+[!?]")
+PLACEHOLDER = re.compile("[.?*\u2013\u2014-]+|[.][a-zA-Z]|#[A-Z/0]+[!?]")
 WITH_UNIT = re.compile(r"[^\w]{0,3}[0-9][0-9.,]*(?:\s?[^0-9.,\s][^0-9]{0,9})?")
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 DATE = re.compile(
@@ -49,11 +49,6 @@ DECORATION = re.compile(r"^[0-9]+:(?=[a-z])|[\s_'\"\u0300-\u036f]|(?<=[a-z])-(?=
 
 def describe(words: Sequence[str], first_row_only: bool = False) -> str:
     """Say what text stands among numbers, and how to mend it."""
-    if first_row_only:
-        return (
-            f"its first row holds {show(words)}. If that is a row of units or labels under the "
-            "header, read the file with skiprows=[1]; if not, correct that value"
-        )
     causes = {
         DATE: "dates ({}). Parse them, and subtract a starting date to make a duration",
         SEPARATED: "decimal commas or thousands separators ({}). "
@@ -61,6 +56,11 @@ def describe(words: Sequence[str], first_row_only: bool = False) -> str:
         BOUND: "detection limits ({}). Replace them with numbers",
         PLACEHOLDER: "marks for missing values ({}). Read the file with them in na_values",
     }
+    if first_row_only and not any(p.fullmatch(words[0]) for p in (DATE, SEPARATED, BOUND)):
+        return (
+            f"its first row holds {show(words)}. If that is a row of units or labels under the "
+            "header, read the file with skiprows=[1]; if not, correct that value"
+        )
     for pattern, cause in causes.items():
         if found := [word for word in words if pattern.fullmatch(word)]:
             return "it holds " + cause.format(show(found))
@@ -185,8 +185,9 @@ def refuse_identifier(levels: Sequence[str], n_rows: int, declared: bool, name: 
         )
 
 
-def check_covariates_kept(inputs: Sequence[str], emptied: Sequence[str]) -> None:
+def check_covariates_kept(names: Sequence[str], empty: np.ndarray, was_empty: np.ndarray) -> None:
     """Report the covariates whose every value was on a row dropped for its missing outcome."""
+    emptied = [names[position] for position in np.flatnonzero(empty & ~was_empty)]
     if not emptied:
         return
     message = (
@@ -196,7 +197,7 @@ def check_covariates_kept(inputs: Sequence[str], emptied: Sequence[str]) -> None
         "with data.groupby(id).first()."
     )
     # Such an export repeats the patient's number and the visit's name on every row.
-    if 2 * len(emptied) >= len(inputs):
+    if 2 * len(emptied) >= np.count_nonzero(~was_empty):
         raise ValueError(message)
     warnings.warn(message, stacklevel=2)
 

@@ -54,6 +54,14 @@ class Reader:
         self.evaluator = Evaluator(self.table, Memory(), learning=True, is_outcome=True)
         self.kept, self.rows = self.table, np.arange(len(self.table))
 
+    def recall(self, design: Design, left: Node | None) -> bool:
+        """Read `left` as it was read in fitting, if it is the design's left side; tell if it is."""
+        is_fitted = left is not None and left.text == design.response
+        if is_fitted:
+            memory = design.atoms.memory()
+            self.evaluator = Evaluator(self.table, memory, learning=False, is_outcome=True)
+        return is_fitted
+
     def keep_complete(self, missing: dict[str, np.ndarray]) -> None:
         """Drop the rows with a missing outcome, or refuse them."""
         for subject, wrong in missing.items():
@@ -64,7 +72,9 @@ class Reader:
                     f"{subject} is missing in {show_rows(wrong, self.table.index)}"
                     f"{', where the whole row is empty' if empty else ''}. "
                     "Drop such rows; a model, or compare, does so when given na_action='omit'."
+                    + "".join(f" {sentence}" for sentence in self.evaluator.unknowns)
                 )
+        self.evaluator.warn_of_unknowns()
         dropped = np.any(list(missing.values()), axis=0)
         if dropped.all():
             raise ValueError("The outcome is missing in every row.")
@@ -76,7 +86,14 @@ class Reader:
         """Learn the design from the kept rows. Columns that `others` name are not candidates."""
         reserved = [name.strip() for name in others if isinstance(name, str)]
         reserved += [] if self.left is None else self.left.names()
-        design, values = learn_design(self.kept, self.right, self.kept.candidates(reserved))
+        whole = None if self.kept is self.table else self.table
+        dot = self.kept.candidates(reserved)
+        design, values = learn_design(self.kept, self.right, dot, whole=whole)
+        if values.size and np.isnan(values[0]).all() and np.isnan(values).all():
+            raise ValueError(
+                f"Every covariate ({show(design.variables)}) is missing in every row, so there is "
+                "nothing to fit. Check how the rows were selected or joined."
+            )
         if self.left is None:
             return design, values
         if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survbag.inputs.columns import Column, read_column
+from survbag.inputs.columns import Column, is_missing, read_column
 from survbag.inputs.hints import absent_column
 from survbag.inputs.messages import show
 from survbag.inputs.r_objects import from_r, plain_nan
@@ -120,6 +120,15 @@ class Table:
             source = (source.iloc if isinstance(source, pd.DataFrame) else source)[:, columns]
         matrix = np.require(_floats(source), requirements=["C", "W"])
         return numeric[positions], plain_nan(matrix, kinds[wanted] == "i")
+
+    def empty(self, names: Sequence[str]) -> np.ndarray:
+        """Mark those of the columns that are missing in every row."""
+        numeric, matrix = self.numbers(names)
+        empty = np.empty(len(names), dtype=bool)
+        empty[numeric] = np.isnan(matrix).all(axis=0)
+        for position in np.flatnonzero(~numeric):
+            empty[position] = is_missing(self.column(names[position])).all()
+        return empty
 
     def candidates(self, reserved: Sequence[str]) -> list[str]:
         """List the columns that `.` stands for."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survbag.inputs import hints
 from survbag.inputs.columns import Column, Factor, as_numbers, is_missing, read_column
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node
@@ -57,6 +58,7 @@ class UncensoredOutcome:
             raise ValueError(
                 f"The outcome {show(self.names)} is infinite in {show_rows(infinite, index)}."
             )
+        hints.warn_of_codes(matrix, self.names)
         return matrix
 
     def classes(self, rows: Any, index: pd.Index) -> tuple[np.ndarray, np.ndarray]:

@@ -24,7 +24,7 @@ as_r_function <- function(object) {
     }
     code <- function(value, levels) {
       label <- if (is.numeric(value)) sprintf("%.15g", value) else trimws(value)
-      label[is.na(value) | label %in% .(MISSING_LABELS)] <- NA
+      label[is.na(value) | label %in% setdiff(.(MISSING_LABELS), levels)] <- NA
       unseen <- setdiff(label, c(levels, NA))
       if (length(unseen)) stop("Levels that were not seen in fitting: ", toString(unseen))
       match(label, levels)
@@ -55,25 +55,34 @@ MISSING_LABELS <- c("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL"
 FORMULA_CALLS <- c(
   "(", "+", "-", "*", "/", "^", "%%", "%/%", "%in%", ":", "==", "!=", "<", "<=", ">", ">=", "&",
   "|", "!", "c", "I", "log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "pmin", "pmax",
-  "is.na", "as.numeric", "factor", "as.factor", "relevel", "ifelse"
+  "is.na", "as.numeric", "factor", "as.factor", "relevel", "ifelse", "as.integer", "round", "seq"
 )
 
 # One factor of a column: a number, or the indicator of a level.
 read_part <- function(part, numbered) {
-  value <- if (part$computed) rewrite(str2lang(part$name), numbered) else call("column", part$name)
+  value <- call("column", part$name)
+  if (part$computed) value <- rewrite(str2lang(part$name), numbered, part$learnt)
   if (part$level == 0) return(call("number", value))
   call("(", call("==", call("code", value, part$levels), part$level))
 }
 
 # Makes an expression of the formula read newdata alone, and not depend on the levels found there.
-rewrite <- function(expression, numbered) {
+rewrite <- function(expression, numbered, learnt = list()) {
   if (is.name(expression)) return(call("column", as.character(expression)))
   if (!is.call(expression)) return(expression)
-  name <- deparse1(expression[[1L]])
+  name <- sub("^[[:alnum:].]+::", "", deparse1(expression[[1L]]))
+  inner <- function(argument) rewrite(argument, numbered, learnt)
+  if (name %in% names(LEARNING_CALLS)) return(fix_call(name, expression, learnt, inner))
   if (!name %in% FORMULA_CALLS) stop("Cannot export a call to ", name, ".", call. = FALSE)
   levels <- numbered[[deparse1(expression)]]
-  expression[-1L] <- lapply(expression[-1L], rewrite, numbered)
+  trusted <- lapply(expression[-1L], look_up, by_text = learnt$trusted)
+  side <- if (name %in% c("==", "!=", "%in%")) which(lengths(trusted) > 0)
+  expression[[1L]] <- as.name(name)
+  expression[-1L] <- lapply(expression[-1L], inner)
   if (!is.null(levels)) return(call("code", expression[[2L]], levels))
+  if (length(side) == 1) {
+    return(unless_unknown(expression, expression[[side + 1L]], trusted[[side]], learnt$unknown))
+  }
   if (name == "relevel") return(match.call(stats::relevel, expression)$x)
   if (name %in% c("factor", "as.factor") && length(expression) == 2L) return(expression[[2L]])
   expression

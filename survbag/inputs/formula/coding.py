@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from survbag.inputs import hints
 from survbag.inputs.design import Design, Product
 from survbag.inputs.formula.algebra import Atom, Term, expand_terms, first_levels
 from survbag.inputs.formula.atoms import Atoms
@@ -20,9 +21,16 @@ MOST_ADDED_CELLS = 250_000_000
 
 
 def learn_design(
-    table: Table, right: Node | None, dot: Sequence[str], strata: bool = False
+    table: Table,
+    right: Node | None,
+    dot: Sequence[str],
+    strata: bool = False,
+    whole: Table | None = None,
 ) -> tuple[Design, np.ndarray]:
-    """Code a formula's right side, or without one the columns `dot`, and read the features."""
+    """Code a formula's right side, or without one the columns `dot`, and read the features.
+
+    If rows were dropped from `table` for a missing outcome, `whole` still has them.
+    """
     listed: Sequence[Atom] = dot
     interactions: list[Term] = []
     inputs, n_main = tuple(dot), len(dot)
@@ -30,6 +38,8 @@ def learn_design(
         listed, n_main, interactions = _used_atoms(table, right, dot)
         mentioned = ([atom] if isinstance(atom, str) else atom.names() for atom in listed)
         inputs = tuple(dict.fromkeys(itertools.chain.from_iterable(mentioned)))
+    if whole is not None:
+        hints.check_covariates_kept(inputs, table.empty(inputs), whole.empty(inputs))
     stratum = [i for i, a in enumerate(listed) if isinstance(a, Node) and a.value == "strata"]
     if stratum and not strata:
         raise ValueError(

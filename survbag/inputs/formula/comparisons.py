@@ -23,9 +23,8 @@ def written_values(node: Node, operand: str) -> set[str]:
     written: set[str | None] = set()
     if node.kind == "chain" and node.value[0] in ("==", "!=", "%in%"):
         for side, other in (node.args[:2], node.args[1::-1]):
-            if side.text == operand and (
-                other.kind in ("string", "number") or "%in%" in node.value
-            ):
+            is_constant = "%in%" in node.value or other.kind in ("string", "number")
+            if side.text == operand and is_constant:
                 written.update(read_levels(other))
     inner = (written_values(arg, operand) for arg in node.args)
     return {value for value in written if value is not None}.union(*inner)

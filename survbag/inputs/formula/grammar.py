@@ -47,19 +47,8 @@ NAME: /{NAME}/
 """
 CONSTANTS = {"TRUE": 1.0, "FALSE": 0.0, "NA": float("nan"), "Inf": float("inf")}
 # R's T and F are TRUE and FALSE only as these arguments: elsewhere they may name a column.
-FLAGS = frozenset(
-    [
-        "raw",
-        "intercept",
-        "center",
-        "scale",
-        "right",
-        "include.lowest",
-        "ordered_result",
-        "labels",
-        "na.rm",
-    ]
-)
+FLAGS = {"raw", "intercept", "center", "scale", "na.rm"}
+FLAGS |= {"right", "include.lowest", "ordered_result", "labels"}
 UNSPACED = {"^", ":", "/", "%%", "%/%"}
 
 

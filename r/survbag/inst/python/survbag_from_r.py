@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 
 import survbag
+from survbag.inputs.formula.comparisons import written_values
+from survbag.inputs.formula.grammar import parse_expression
+from survbag.inputs.hints import UNKNOWN
 
 
 def invoke(target: Any, name: str, arguments: list, options: dict | list) -> dict[str, Any]:
@@ -104,6 +107,7 @@ def polynomial(model: Any) -> dict[str, Any]:
                 "computed": bool(atom in atoms.computed),
                 "levels": list(atoms.levels.get(atoms.names[atom], ())),
                 "level": int(level) + 1,
+                "learnt": _learnt(atoms, atom) if atom in atoms.computed else None,
             }
             for atom, level in (main if feature < n_main else design.products[feature - n_main])
         ]
@@ -116,6 +120,21 @@ def polynomial(model: Any) -> dict[str, Any]:
         "rotation": columns.rotation,
         "terms": fitted.terms + 1.0,
         "coef": fitted.coef.T,
+    }
+
+
+def _learnt(atoms: Any, atom: int) -> dict[str, Any]:
+    """Give what the calls and comparisons in an expression learnt from the training rows."""
+    node = parse_expression(atoms.names[atom])
+    return {
+        "column": atoms.part(atom) + 1,
+        "constants": {text: list(kept) for text, kept in atoms.constants.items()},
+        "trusted": {
+            text: [*levels, *written_values(node, text)]
+            for text, levels in atoms.compared.items()
+            if levels and written_values(node, text)
+        },
+        "unknown": f"^(?:{UNKNOWN.pattern})$",
     }
 
 

@@ -33,3 +33,30 @@ test_that("names and levels stay text", {
   expect_equal(as_source(fit)(data), predict(fit, data), tolerance = 1e-12)
   expect_error(rewrite(quote(log(unlink("x"))), list()), "Cannot export a call to unlink")
 })
+
+test_that("splines and intervals keep their knots and breaks", {
+  data <- transform(mtcars, wt = replace(wt, 3, NA))
+  new <- transform(data, wt = wt * 1.3 - 1)
+  terms <- c(
+    "splines::ns(wt, 3)", "ns(log(hp), knots = quantile(log(hp), 0.4))", "rms::rcs(wt, 4)",
+    "bs(wt, df = 4, degree = 2)", "poly(wt, 3)", "poly(wt, 2, raw = T)", "base::scale(wt)",
+    "cut(wt, c(0, 3, Inf), right = F)", "cut(hp, 3)", "round(wt, 1)", "as.integer(wt)"
+  )
+  for (term in terms) {
+    fit <- dsa_regression(reformulate(term, "mpg"), data, force = term, maxsize = 4)
+    for (rows in list(1:32, 1, 3)) {
+      expect_equal(as_source(fit)(new[rows, ]), predict(fit, new[rows, ]), tolerance = 1e-10)
+    }
+  }
+})
+
+test_that("a declared null is a level, and a mark for unknown is missing", {
+  data <- transform(mtcars, gene = factor(am, labels = c("null", "present")))
+  data$smoker <- ifelse(data$vs == 1, "Yes", "No")
+  fit <- dsa_regression(
+    mpg ~ gene + I(smoker == "Yes"), data, force = c("gene", 'I(smoker == "Yes")'), maxsize = 2
+  )
+  data$smoker[1:3] <- c("Unknown", "[Not Available]", ".")
+  expect_warning(expected <- predict(fit, data), "read as missing")
+  expect_equal(as_source(fit)(data), expected, tolerance = 1e-12)
+})
