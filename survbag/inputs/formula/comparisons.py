@@ -8,14 +8,99 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from survbag.inputs import hints, text
-from survbag.inputs.columns import Factor
+from survbag.inputs.columns import Column, Factor, as_factor, as_numbers, is_missing
 from survbag.inputs.formula.constants import read_levels
 from survbag.inputs.formula.grammar import Node
-from survbag.inputs.messages import show
+from survbag.inputs.formula.operators import logic
+from survbag.inputs.messages import shorten, show
+
+
+class Comparer:
+    """Compute the ==, != and %in% of one expression, `root`, checking those that involve text.
+
+    The other parameters are as in `Memory` and `Evaluator`.
+    """
+
+    def __init__(
+        self, root: Node, compared: dict[str, tuple[str, ...]], learning: bool, is_outcome: bool
+    ) -> None:
+        self.root, self.compared = root, compared
+        self.learning, self.is_outcome = learning, is_outcome
+        self._unknown: list[tuple[str, Factor]] = []
+
+    def equal(self, node: Node, left: Column, right: Column) -> np.ndarray:
+        """Compute ==, which is missing where either side is."""
+        first, second = node.args
+        if not first.names():
+            first, second, left, right = second, first, right, left
+        if Factor not in (type(left), type(right)):
+            if self.learning:
+                self.compared.setdefault(first.text, ())
+            return logic("==", as_numbers(left, first.label), as_numbers(right, second.label))
+        other = as_factor(right, second.label)
+        if second.names():
+            factor, unknown = as_factor(left, first.label), np.zeros(len(left), dtype=bool)
+        else:
+            factor, unknown = self._check(node, first, left, list(other.levels))
+        same = factor.recode(other.levels).codes == other.codes
+        return np.where(is_missing(factor) | is_missing(other) | unknown, np.nan, same)
+
+    def is_in(self, node: Node, column: Column, values: Node, used: Any) -> np.ndarray:
+        """Compute %in%, which R takes as FALSE for a missing value. Only `used` rows matter."""
+        listed = read_levels(values)
+        wanted = [level for level in listed if level is not None]
+        factor, unknown = self._check(node, node.args[0], column, wanted)
+        n_missing = np.count_nonzero(is_missing(factor) & used)
+        if self.is_outcome and n_missing and None not in listed and "is.na(" not in self.root.text:
+            name = node.args[0].text
+            warnings.warn(
+                f"As in R, {shorten(node.text)} is FALSE where {name} is missing, in {n_missing} "
+                f"of the rows. If that is meant, add & !is.na({name}); if not, use == and |.",
+                stacklevel=2,
+            )
+        found = factor.recode(tuple(wanted)).codes >= 0
+        return np.where(unknown, np.nan, found | (is_missing(factor) & (None in listed)))
+
+    def describe_unknowns(self, result: Column) -> list[str]:
+        """Say where a mark for "unknown" has left the expression's `result` missing."""
+        sentences = []
+        for name, marks in self._unknown:
+            missing = is_missing(result)
+            lost = marks[missing if missing.ndim == 1 else missing.any(axis=1)]
+            if n_rows := np.count_nonzero(lost.codes >= 0):
+                sentences.append(
+                    f"{name!r} holds {show(lost.used_levels())} in {n_rows} of the rows, where "
+                    f"{shorten(self.root.text)} is read as missing."
+                )
+        return sentences
+
+    def _check(
+        self, node: Node, operand: Node, column: Column, wanted: list[str]
+    ) -> tuple[Factor, np.ndarray]:
+        """Check a column that is compared with constants; mark its rows that say "unknown"."""
+        factor = as_factor(column, operand.label)
+        is_text = isinstance(column, Factor) or bool(text.not_numbers(wanted))
+        if self.learning:
+            self.compared[operand.text] = _accepted_levels(factor) if is_text else ()
+        # A model saved by an older version has no entry, and read every value as it stood.
+        if not is_text or operand.text not in self.compared:
+            return factor, np.zeros(len(factor), dtype=bool)
+        accepted = self.compared[operand.text]
+        written = written_values(self.root, operand.text).union(wanted)
+        factor = factor.restore(written.union(accepted))
+        check = _Check(shorten(node.text), operand.label, factor, wanted, written, self.is_outcome)
+        if self.learning:
+            check.training_rows()
+        else:
+            check.new_rows(accepted)
+        marks = factor.recode(tuple(_without(check.marks, accepted)))
+        self._unknown.append((operand.label, marks))
+        return factor, marks.codes >= 0
 
 
 def written_values(node: Node, operand: str) -> set[str]:
@@ -30,16 +115,19 @@ def written_values(node: Node, operand: str) -> set[str]:
     return {value for value in written if value is not None}.union(*inner)
 
 
-def accepted_levels(factor: Factor) -> tuple[str, ...]:
+def _accepted_levels(factor: Factor) -> tuple[str, ...]:
     """List the levels of training rows that stand for themselves, there and in new rows."""
+    if len(factor.levels) > hints.MOST_TEXT_LEVELS:
+        # These are identifiers, which a saved model must not carry.
+        return tuple(hints.unknown_marks(factor.levels)) if factor.declared else ()
     if factor.declared:
         return factor.levels
-    marks = hints.unknown_marks(factor.levels)
+    marks = set(hints.unknown_marks(factor.levels))
     return tuple(level for level in factor.used_levels() if level not in marks)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class _Check:
     """One comparison of a column with constants.
 
     Attributes
@@ -79,7 +167,7 @@ class Comparison:
         marks = set(hints.unknown_marks([*self.others, *self.written]))
         return [level for level in self.others if level in marks]
 
-    def check_training(self) -> None:
+    def training_rows(self) -> None:
         """Check the rows that a model is fitted on."""
         declared = self.factor.declared
         if self.is_outcome or not declared:
@@ -92,16 +180,12 @@ class Comparison:
                 stacklevel=2,
             )
 
-    def check_new(self, accepted: Sequence[str]) -> None:
+    def new_rows(self, accepted: Sequence[str]) -> None:
         """Check new rows. They may lack the value, so long as they are coded as in fitting."""
         unseen = _without(self.others, accepted)
         self._refuse_near_matches(unseen)
         if len(self.others) == len(self.found) and (unseen := _without(unseen, self.marks)):
             self._report_absent(self.factor.levels, f", and fitting did not see {show(unseen)}")
-
-    def unknown(self, accepted: Sequence[str]) -> Factor:
-        """Keep only the values that are to be read as missing."""
-        return self.factor.recode(tuple(_without(self.marks, accepted)))
 
     def _refuse_near_matches(self, levels: Sequence[str]) -> None:
         if near := hints.near_matches(levels, self.wanted):
@@ -126,15 +210,3 @@ class Comparison:
 def _without(levels: Sequence[str], removed: Collection[str]) -> list[str]:
     spellings = set(map(text.canonical, removed))
     return [level for level in levels if text.canonical(level) not in spellings]
-
-
-def same_level(left: Factor, right: Factor) -> np.ndarray:
-    """Compute R's ==, which is missing where either side is."""
-    same = left.recode(right.levels).codes == right.codes
-    return np.where((left.codes < 0) | (right.codes < 0), np.nan, same)
-
-
-def is_listed(factor: Factor, listed: Sequence[str | None]) -> np.ndarray:
-    """Compute R's %in%, which is never missing."""
-    found = factor.recode(tuple(level for level in listed if level is not None)).codes >= 0
-    return (found | ((factor.codes < 0) & (None in listed))).astype(float)

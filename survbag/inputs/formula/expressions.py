@@ -18,7 +18,7 @@ from survbag.inputs.columns import (
     is_missing,
     level_codes,
 )
-from survbag.inputs.formula import comparisons
+from survbag.inputs.formula.comparisons import Comparer
 from survbag.inputs.formula.constants import read_levels, read_number
 from survbag.inputs.formula.grammar import Node, match_arguments
 from survbag.inputs.formula.memory import Memory
@@ -29,11 +29,7 @@ from survbag.inputs.precision import as_typed
 from survbag.inputs.table import Table
 
 REFUSALS = {
-    "Write ns(x, 3) or rcs(x, 4), or let D/S/A or the trees find the shape": (
-        "pspline",
-        "s",
-        "nsk",
-    ),
+    "Write ns(x, 3), or let D/S/A or the trees find the shape": ("pspline", "s", "nsk"),
     "Offsets are not supported": ("offset",),
     "Pass the subjects as groups= instead": ("cluster", "frailty"),
     "Time-varying effects are not supported": ("tt",),
@@ -69,18 +65,11 @@ class Evaluator:
 
     def column(self, node: Node) -> Column:
         """Compute one value for each row, or for a basis such as ns() a matrix."""
-        self._root = node
-        self._marks: list[tuple[str, Factor]] = []
+        self._comparer = Comparer(node, self.memory.compared, self.learning, self.is_outcome)
         is_matrix = is_basis(node) and not self.is_outcome
         with np.errstate(all="ignore"):
             column = self._transform(node) if is_matrix else self._value(node)
-        for name, marks in self._marks:
-            lost = marks[is_missing(column).any(axis=1) if is_matrix else is_missing(column)]
-            if n_rows := np.count_nonzero(lost.codes >= 0):
-                self.unknowns.append(
-                    f"{name!r} holds {show(lost.used_levels())} in {n_rows} of the rows, where "
-                    f"{shorten(node.text)} is read as missing."
-                )
+        self.unknowns += self._comparer.describe_unknowns(column)
         return column
 
     def warn_of_unknowns(self) -> None:
@@ -126,13 +115,13 @@ class Evaluator:
             if operator == ":":
                 raise ValueError(f"In {shorten(node.text)}, a range can only list values.")
             if operator == "%in%":
-                left = self._is_in(node, left, arg)
+                left = self._comparer.is_in(node, left, arg, self._used)
                 continue
             right = self._value(arg)
             if operator == "-" and is_date(left) and is_date(right):
                 left = np.subtract(left, right)  # type: ignore[arg-type]
             elif operator in ("==", "!="):
-                same = self._equal(node, left, right)
+                same = self._comparer.equal(node, left, right)
                 left = same if operator == "==" else 1 - same
             elif operator in ARITHMETIC:
                 a, b = as_numbers(left, name), as_numbers(right, arg.label)
@@ -140,58 +129,6 @@ class Evaluator:
             else:
                 left = logic(operator, as_numbers(left, name), as_numbers(right, arg.label))
         return left
-
-    def _equal(self, node: Node, left: Column, right: Column) -> np.ndarray:
-        first, second = node.args
-        if not first.names():
-            first, second, left, right = second, first, right, left
-        if Factor not in (type(left), type(right)):
-            if self.learning:
-                self.memory.compared.setdefault(first.text, ())
-            return logic("==", as_numbers(left, first.label), as_numbers(right, second.label))
-        other = as_factor(right, second.label)
-        if second.names():
-            return comparisons.same_level(as_factor(left, first.label), other)
-        factor, unknown = self._compared(node, first, left, list(other.levels))
-        return np.where(unknown, np.nan, comparisons.same_level(factor, other))
-
-    def _is_in(self, node: Node, column: Column, values: Node) -> np.ndarray:
-        listed = read_levels(values)
-        wanted = [level for level in listed if level is not None]
-        factor, unknown = self._compared(node, node.args[0], column, wanted)
-        n_missing = np.count_nonzero(is_missing(factor) & self._used)
-        if self.is_outcome and n_missing and None not in listed and "is.na(" not in self._root.text:
-            name = node.args[0].text
-            warnings.warn(
-                f"As in R, {shorten(node.text)} is FALSE where {name} is missing, in {n_missing} "
-                f"of the rows. If that is meant, add & !is.na({name}); if not, use == and |.",
-                stacklevel=2,
-            )
-        return np.where(unknown, np.nan, comparisons.is_listed(factor, listed))
-
-    def _compared(
-        self, node: Node, operand: Node, column: Column, wanted: list[str]
-    ) -> tuple[Factor, np.ndarray | bool]:
-        """Check a column that is compared with constants; mark its rows that say "unknown"."""
-        compared, factor = self.memory.compared, as_factor(column, operand.label)
-        is_text = isinstance(column, Factor) or bool(text.not_numbers(wanted))
-        if self.learning:
-            compared[operand.text] = comparisons.accepted_levels(factor) if is_text else ()
-        # A model saved by an older version read every value as it stood.
-        if not is_text or operand.text not in compared:
-            return factor, False
-        accepted = compared[operand.text]
-        written = comparisons.written_values(self._root, operand.text).union(wanted)
-        factor = factor.restore(written.union(accepted))
-        check = comparisons.Comparison(
-            shorten(node.text), operand.label, factor, wanted, written, self.is_outcome
-        )
-        if self.learning:
-            check.check_training()
-        else:
-            check.check_new(accepted)
-        self._marks.append((operand.label, marks := check.unknown(accepted)))
-        return factor, marks.codes >= 0
 
     def _call(self, node: Node) -> Column:
         if node.value in MATHS:

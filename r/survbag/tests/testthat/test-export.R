@@ -39,8 +39,8 @@ test_that("splines and intervals keep their knots and breaks", {
   new <- transform(data, wt = wt * 1.3 - 1)
   terms <- c(
     "splines::ns(wt, 3)", "ns(log(hp), knots = quantile(log(hp), 0.4))", "rms::rcs(wt, 4)",
-    "bs(wt, df = 4, degree = 2)", "poly(wt, 3)", "poly(wt, 2, raw = T)", "base::scale(wt)",
-    "cut(wt, c(0, 3, Inf), right = F)", "cut(hp, 3)", "round(wt, 1)", "as.integer(wt)"
+    "bs(wt, df = 4, degree = 2)", "poly(wt, 3)", "poly(wt, 2, raw = TRUE)", "base::scale(wt)",
+    "cut(wt, c(0, 3, Inf), right = FALSE)", "cut(hp, 3)", "round(wt, 1)", "as.integer(wt)"
   )
   for (term in terms) {
     fit <- dsa_regression(reformulate(term, "mpg"), data, force = term, maxsize = 4)
