@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.outcome import Outcome
+from survbag.inputs.precision import as_typed
 from survbag.inputs.sample import Sample
 from survbag.survival.curves import steps_taken
 
@@ -90,7 +91,7 @@ def _only_in_index(name: str, data: pd.DataFrame) -> bool:
 def _read_times(history: pd.DataFrame, name: str) -> np.ndarray:
     if history[name].dtype.kind not in "iuf":
         raise TypeError(f"history's column {name!r} must hold numbers, in the outcome's time unit.")
-    return history[name].to_numpy(float)
+    return as_typed(history[name].to_numpy(float))
 
 
 def _check_cover(spells: pd.DataFrame, time: np.ndarray) -> None:

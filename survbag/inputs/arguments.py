@@ -10,6 +10,7 @@ import pandas as pd
 
 from survbag.inputs.columns import as_numbers, is_duration, read_column
 from survbag.inputs.messages import show, show_rows
+from survbag.inputs.precision import as_typed
 
 Choice = TypeVar("Choice")
 
@@ -92,7 +93,7 @@ def read_times(times: Any, time_unit: str | None = None) -> np.ndarray:
         raise ValueError(
             "times are timedeltas, but the outcome's unit is not known. Give numbers in that unit."
         )
-    numbers = as_numbers(column, "times")
+    numbers = as_numbers(as_typed(column), "times")
     if len(numbers) == 0:
         raise ValueError("times is empty: give at least one time.")
     wrong = ~(np.isfinite(numbers) & (numbers >= 0))

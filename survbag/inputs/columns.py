@@ -157,7 +157,8 @@ def _factor(codes: np.ndarray, distinct: Any, declared: bool) -> Factor:
 
 def from_labels(labels: Sequence[str | None] | np.ndarray) -> Factor:
     """Make plain text of labels that have been read already, so that only None is missing."""
-    factor = _factor(*pd.factorize(np.asarray(labels, dtype=object)), declared=False)
+    codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
+    factor = _factor(codes, distinct, declared=False)
     return factor if factor.verbatim is None else factor.verbatim
 
 

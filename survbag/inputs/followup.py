@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from survbag.inputs import text
+from survbag.inputs import hints, text
 from survbag.inputs.columns import (
     Column,
     Factor,
@@ -19,8 +19,9 @@ from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, match_arguments
 from survbag.inputs.messages import shorten, show, show_rows
 from survbag.inputs.outcome import Outcome
+from survbag.inputs.precision import as_typed
 from survbag.inputs.r_objects import ONLY_RIGHT_CENSORING, from_r
-from survbag.inputs.rows import check_same_rows, index_of
+from survbag.inputs.rows import check_same_rows, index_of, label_rows
 from survbag.inputs.table import Table, read_table
 
 TIE_TOLERANCE = np.sqrt(np.finfo(float).eps)
@@ -40,7 +41,8 @@ def Surv(time: Any, event: Any = None, *more: Any) -> np.ndarray:
     Returns
     -------
     ndarray of shape (n_rows,)
-        Structured as in scikit-survival, with the fields "event" and "time".
+        Structured as in scikit-survival, with the fields "event" and "time". It remembers a pandas
+        index, so that covariates or predictions in another order can be refused.
     """
     if more:
         raise ValueError(ONLY_RIGHT_CENSORING)
@@ -48,7 +50,8 @@ def Surv(time: Any, event: Any = None, *more: Any) -> np.ndarray:
     names = _name(time, "time"), _name(event, "event")
     times = read_column(time, names[0])
     status = np.ones(len(times)) if event is None else read_column(event, names[1])
-    return Followup.of(times, status, names).complete(index_of(time)).as_surv()
+    index = index_of(event) if index_of(time) is None else index_of(time)
+    return label_rows(Followup.of(times, status, names).complete(index).as_surv(), index)
 
 
 def read_outcome(y: Any) -> Outcome:
@@ -85,7 +88,7 @@ class Followup:
             raise ValueError(
                 f"{names[0]!r} has {len(time)} values, but {names[1]!r} has {len(status)}."
             )
-        times = as_numbers(time, names[0])
+        times = as_numbers(as_typed(time), names[0])
         levels = status.used_levels() if isinstance(status, Factor) else ()
         if 2 * len(text.not_numbers(levels)) > len(levels):
             raise ValueError(
@@ -127,6 +130,7 @@ class Followup:
         time = self.time[rows]
         if len(time) == 0:
             raise ValueError("The outcome has no rows.")
+        hints.warn_of_codes(time[:, None], self.names)
         for fault, wrong in (("infinite", np.isinf(time)), ("negative", time < 0)):
             if wrong.any():
                 raise ValueError(

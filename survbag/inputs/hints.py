@@ -187,7 +187,7 @@ def refuse_identifier(levels: Sequence[str], n_rows: int, declared: bool, name: 
 
 def check_covariates_kept(names: Sequence[str], empty: np.ndarray, was_empty: np.ndarray) -> None:
     """Report the covariates whose every value was on a row dropped for its missing outcome."""
-    emptied = [names[position] for position in np.flatnonzero(empty & ~was_empty)]
+    emptied = [names[position] for position in np.flatnonzero(empty & ~was_empty).tolist()]
     if not emptied:
         return
     message = (

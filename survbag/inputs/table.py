@@ -126,7 +126,7 @@ class Table:
         numeric, matrix = self.numbers(names)
         empty = np.empty(len(names), dtype=bool)
         empty[numeric] = np.isnan(matrix).all(axis=0)
-        for position in np.flatnonzero(~numeric):
+        for position in np.flatnonzero(~numeric).tolist():
             empty[position] = is_missing(self.column(names[position])).all()
         return empty
 

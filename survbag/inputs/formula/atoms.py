@@ -60,8 +60,9 @@ class Atoms:
         evaluator = Evaluator(table, self._own_memory(), learning=True)
         bases = {i: node for i, node in nodes.items() if is_basis(node)}
         for position, node in bases.items():
-            widths[position] = np.shape(evaluator.column(node))[1]
+            widths[position] = as_numbers(evaluator.column(node), node.text).shape[1]
             self.suffixes[node.text] = column_suffixes(node, widths[position])
+        evaluator.unknowns.clear()  # the bases are read again below
         if bases:
             owner = np.repeat(np.arange(len(names)), widths).tolist()
             computed = tuple(position for position, atom in enumerate(owner) if atom in nodes)

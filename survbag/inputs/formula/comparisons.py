@@ -71,7 +71,7 @@ class Comparer:
         sentences = []
         for name, marks in self._unknown:
             missing = is_missing(result)
-            lost = marks[missing if missing.ndim == 1 else missing.any(axis=1)]
+            lost = marks[missing if missing.ndim == 1 else missing[:, 0]]
             if n_rows := np.count_nonzero(lost.codes >= 0):
                 sentences.append(
                     f"{name!r} holds {show(lost.used_levels())} in {n_rows} of the rows, where "

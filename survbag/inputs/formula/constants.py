@@ -70,7 +70,7 @@ def _sequence(node: Node, first: float, last: float, step: float | None = None) 
         raise ValueError(f"The steps of {shorten(node.text)} do not lead to its end.")
     length = (last - first) / step + 1 + STEP_TOLERANCE
     _check_length(node, length)
-    return (first + step * np.arange(int(length))).clip(*sorted([first, last]))
+    return (first + step * np.arange(int(length))).clip(min(first, last), max(first, last))
 
 
 def _seq(node: Node) -> np.ndarray:
