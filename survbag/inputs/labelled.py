@@ -133,9 +133,8 @@ def read_new_response(
     """Read new rows' uncensored outcome; without `y`, by the fitted formula's left side."""
     reader = Reader(X, y, na_action)
     left = _new_left(design, reader, y)
-    is_fitted = left is not None and left.text == design.response
-    evaluator = Evaluator(reader.table, design.atoms.memory(), learning=not is_fitted)
-    response = UncensoredOutcome(y, left, evaluator)
+    reader.recall(design, left)
+    response = UncensoredOutcome(y, left, reader.evaluator)
     reader.keep_complete(response.missing())
     return reader, response
 
