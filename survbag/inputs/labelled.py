@@ -10,7 +10,6 @@ from survbag.inputs.columns import Factor
 from survbag.inputs.design import Design
 from survbag.inputs.followup import STATUS_NAMES, evaluate_followup, read_followup
 from survbag.inputs.formula.coding import learn_design
-from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, parse_expression, parse_formula
 from survbag.inputs.messages import show
 from survbag.inputs.r_objects import from_r
@@ -118,9 +117,8 @@ def read_new_survival(
     if left is None:
         followup = read_followup(y)
     else:
-        code = design.event_code if left.text == design.response else None
-        evaluator = Evaluator(reader.table, design.atoms.memory(), learning=code is None)
-        followup = evaluate_followup(left, evaluator, code)
+        code = design.event_code if reader.recall(design, left) else None
+        followup = evaluate_followup(left, reader.evaluator, code)
     reader.keep_complete(followup.missing())
     outcome = followup.complete(reader.kept.index, reader.rows)
     sample = _sample(reader, outcome, sample_weight, groups, design)
