@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -115,18 +116,19 @@ def _fold(level: str) -> str:
     return DECORATION.sub("", unicodedata.normalize("NFKD", level).casefold())
 
 
-def warn_of_codes(matrix: np.ndarray, names: Sequence[str]) -> None:
-    """Point out columns in which a number such as 999 or -99 stands far from all the others."""
+def warn_of_codes(matrix: np.ndarray, names: Sequence[str], checked: Any = True) -> None:
+    """Point out `checked` columns in which a number such as 999 or -99 stands far from the rest."""
     if len(matrix) <= LEAST_OTHER_ROWS:
         return
     ends = np.array([-np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
-    suspects = _is_code(ends).any(axis=0)
-    if not suspects.any():
+    suspects = np.flatnonzero(_is_code(ends).any(axis=0) & checked)
+    if len(suspects) == 0:
         return
+    stray = _stray_codes(matrix[:, suspects])
     found = [
-        f"{names[position]!r} is {show(codes)} in {np.isin(matrix[:, position], codes).sum()} of "
-        f"{len(matrix)} rows"
-        for position, codes in _stray_codes(matrix, np.flatnonzero(suspects))
+        f"{names[suspects[i]]!r} is {show(np.unique(matrix[stray[:, i], suspects[i]]).round(3))} "
+        f"in {stray[:, i].sum()} of {len(matrix)} rows"
+        for i in np.flatnonzero(stray.any(axis=0))
     ]
     if found:
         more = f", and so on in {len(found)} columns" if len(found) > MOST_SHOWN else ""
@@ -143,9 +145,8 @@ def _is_code(values: np.ndarray) -> np.ndarray:
     return np.abs(values - nearest) < 1e-3
 
 
-def _stray_codes(matrix: np.ndarray, positions: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Find the codes that lie further from a column's other values than those spread."""
-    x = matrix[:, positions]
+def _stray_codes(x: np.ndarray) -> np.ndarray:
+    """Mark the codes that lie further from their column's other values than those spread."""
     coded = _is_code(np.abs(x))
     others = np.where(coded, np.nan, x)
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
@@ -158,8 +159,7 @@ def _stray_codes(matrix: np.ndarray, positions: np.ndarray) -> list[tuple[int, n
     certain = (stray & (signed | ((gap > LONE_GAP) & (np.abs(x) > 9)))).any(axis=0)
     repeated = (stray & (np.abs(x) > 9)).sum(axis=0) > 1
     nines = (n_stray >= LEAST_NINES) & (n_stray < MOST_NINES * len(x))
-    found = (certain | repeated | nines) & (n_others >= LEAST_OTHER_ROWS)
-    return [(positions[i], np.unique(x[stray[:, i], i]).round(3)) for i in np.flatnonzero(found)]
+    return stray & (certain | repeated | nines) & (n_others >= LEAST_OTHER_ROWS)
 
 
 def warn_of_spellings(levels: Sequence[str], name: str) -> None:

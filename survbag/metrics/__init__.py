@@ -57,6 +57,7 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
     if not weight[outcome.event].any():
         raise ValueError("There are no events in y. Check how the status is coded.")
     check_labels(y, "risk", risk)
+    check_labels(y, "sample_weight", sample_weight)
     return harrell(outcome, read_risk(risk, len(outcome))[:, 0], weight)
 
 

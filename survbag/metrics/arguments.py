@@ -64,12 +64,15 @@ def read_scorer(
 ) -> Scorer:
     """Learn G, from the `train` rows if there are any, and pair it with the scored rows."""
     model = censoring_model(censoring)
+    for name, rows in (("covariates", covariates), ("sample_weight", sample_weight)):
+        check_same_rows(y, rows, ("y", name))
     outcome = read_outcome(y)
     n_rows = len(outcome)
     weight = learning_weight = read_weights("sample_weight", sample_weight, n_rows)
     tables = [_read_covariates(model, "covariates", covariates, n_rows)]
     if train is not None:
         train_covariates, train_y = train if isinstance(train, tuple) else (None, train)
+        check_same_rows(train_covariates, train_y, ("train's covariates", "its outcome"))
         earlier = read_outcome(train_y)
         tables.append(_read_covariates(model, "train", train_covariates, len(earlier)))
         outcome = Outcome(

@@ -40,12 +40,12 @@ def test_numbered_levels_are_trusted(levels):
     assert design.levels(0) == tuple(map(str, levels))
 
 
-@pytest.mark.parametrize("right", [".", "log(age + 1000) + arm", "ns(age, 2)", "I(age > 60)"])
+@pytest.mark.parametrize("right", [".", "log(age + 100) + arm", "bs(age)", "I(age > 60)"])
 @pytest.mark.parametrize(("mark", "n_rows"), [(999, 6), (-99, 6), (9999, 1), (-9, 1), (999, 30)])
 def test_a_code_for_missing_is_pointed_out(cohort, right, mark, n_rows):
     cohort.iloc[:n_rows, cohort.columns.get_loc("age")] = mark
     with pytest.warns(UserWarning, match=f"'age' is {mark} in {n_rows} of 48 rows"):
-        read_survival(f"Surv(time, status) ~ {right.replace('2)', 'knots = 60)')}", cohort)
+        read_survival(f"Surv(time, status) ~ {right}", cohort)
 
 
 def test_codes_in_new_rows_in_answers_and_in_outcomes(cohort):
@@ -83,6 +83,8 @@ def test_surv_remembers_its_rows(cohort):
         lambda: sb.compare({"cox": sb.Cox()}, moved, y),
         lambda: sb.metrics.brier_score(y, fit.predict_survival(moved, [100]), [100]),
         lambda: sb.metrics.concordance(y, moved.age),
+        lambda: sb.metrics.concordance(y, X.age, sample_weight=moved.age),
+        lambda: sb.metrics.brier_score(y, [0.5] * 48, [100], censoring="cox", covariates=moved),
     ):
         with pytest.raises(ValueError, match="same index labels in different orders"):
             call()

@@ -152,3 +152,12 @@ def test_an_array_needs_its_full_width():
         assert_array_equal(design.encode(given, np.array([1])), X * [np.nan, 1])
     with pytest.raises(ValueError, match="expecting 2 features"):
         design.encode(X[:, 1:], np.array([1]))
+
+
+def test_a_saved_model_keeps_what_its_formula_learnt(tmp_path):
+    right = "ns(age, 3) + poly(nodes, 2):I(arm == 'c') + cut(bili, c(0, 1, Inf))"
+    fit = sb.Cox().fit(f"Surv(time, status) ~ {right}", DATA)
+    fit.save(tmp_path / "model.survbag")
+    loaded = sb.load(tmp_path / "model.survbag")
+    assert loaded.design_.atoms == fit.design_.atoms
+    assert_array_equal(loaded.predict(BEYOND), fit.predict(BEYOND))

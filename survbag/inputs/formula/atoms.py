@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -107,6 +108,14 @@ class Atoms:
     def _own_memory(self) -> Memory:
         return Memory(self.numbered, self.constants, self.compared)
 
+    def _is_plain(self) -> np.ndarray:
+        """Mark the atoms that are columns of the data and not known to be factors."""
+        plain = np.ones(len(self.names), dtype=bool)
+        plain[list(self.computed)] = False
+        if self.levels:
+            plain &= [name not in self.levels for name in self.names]
+        return plain
+
     def _code(self, name: str, column: Column, node: Node | None, learning: bool) -> np.ndarray:
         if learning and (node is None or node.value not in FACTOR_CALLS):
             column = as_covariate(column, name)
@@ -118,11 +127,8 @@ class Atoms:
 
     def _read(self, evaluator: Evaluator, wanted: np.ndarray) -> np.ndarray:
         table, names = evaluator.table, self.names
-        at_once = wanted.copy()
-        at_once[list(self.computed)] = False
-        if self.levels:
-            at_once &= [name not in self.levels for name in names]
-        plain = names if at_once.all() else [names[i] for i in np.flatnonzero(at_once)]
+        at_once = wanted & self._is_plain()
+        plain = names if at_once.all() else list(compress(names, at_once))
         at_once[np.flatnonzero(at_once)], matrix = table.numbers(plain)
         if not at_once.all():
             numbers, matrix = matrix, np.full((len(table), len(names)), np.nan)
@@ -154,17 +160,13 @@ class Atoms:
 
     def _warn_of_codes(self, table: Table, matrix: np.ndarray, wanted: np.ndarray) -> None:
         """Look for codes such as 999 in the data's own numbers, whatever is computed from them."""
-        if not self.computed and not self.levels:
-            hints.warn_of_codes(matrix, self.names)
-            return
-        plain = wanted & [name not in self.levels for name in self.names]
-        plain[list(self.computed)] = False
-        names = [self.names[position] for position in np.flatnonzero(plain)]
+        plain = self._is_plain()
+        hints.warn_of_codes(matrix, self.names, plain)
         nodes = (parse_expression(self.names[i]) for i in self.computed if wanted[i])
-        inner = sorted({name for node in nodes for name in _measured(node)}.difference(names))
-        numeric, numbers = table.numbers(inner)
-        names += [name for name, is_number in zip(inner, numeric, strict=True) if is_number]
-        hints.warn_of_codes(np.hstack([matrix[:, plain], numbers]), names)
+        if inner := {name for node in nodes for name in _measured(node)}:
+            names = sorted(inner.difference(compress(self.names, plain & wanted)))
+            numeric, numbers = table.numbers(names)
+            hints.warn_of_codes(numbers, list(compress(names, numeric)))
 
 
 def _measured(node: Node) -> list[str]:
