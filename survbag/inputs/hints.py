@@ -45,7 +45,11 @@ UNKNOWN = re.compile(
     rf"|{PLACEHOLDER.pattern}"
 )
 # What spellings of one word may differ by, beside case and accents. Signs such as + and < count.
-DECORATION = re.compile(r"^[0-9]+:(?=[a-z])|[\s_'\"\u0300-\u036f]|(?<=[a-z])-(?=[a-z])|[.,;*]$")
+DECORATION = re.compile(
+    r"[\s_'\"*\u0300-\u036f]|(?<=[a-z])-(?=[a-z])|[.,;]$"
+    r"|^[0-9]+:(?=[a-z])"  # cBioPortal's 1:DECEASED
+    r"|</?[a-z]+>|&nbsp;|\x1b\[[0-9;]*m"  # markup that was pasted with the word
+)
 
 
 def describe(words: Sequence[str], first_row_only: bool = False) -> str:
@@ -113,7 +117,9 @@ def near_matches(levels: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 
 def _fold(level: str) -> str:
-    return DECORATION.sub("", unicodedata.normalize("NFKD", level).casefold())
+    # What follows a line break or a tab in a cell is a note on the value.
+    value = re.split(r"[\n\t]", level)[0]
+    return DECORATION.sub("", unicodedata.normalize("NFKD", value).casefold())
 
 
 def warn_of_codes(matrix: np.ndarray, names: Sequence[str], checked: Any = True) -> None:

@@ -30,6 +30,7 @@ def label(cell: object) -> str | None:
 
 def number(level: str) -> float:
     """Read a level as a number, with TRUE as 1; NaN if it is not one."""
+    level = level.replace("\u2212", "-")  # the minus sign of typeset tables
     return float(level) if NUMBER.fullmatch(level) else LOGICAL.get(level.lower(), np.nan)
 
 

@@ -46,6 +46,7 @@ def code(values, dtype=object, right="x"):
         (["<50", ">=50"], object, ("<50", ">=50"), [0, 1]),
         (["-", "+"], object, ("+", "-"), [1, 0]),
         (["1", " 3", "NA"], object, (), [1, 3, NAN]),
+        (["1.5", "\u22122"], object, (), [1.5, -2]),
         (["1.5", "-2e1"], object, (), [1.5, -20]),
         ([str(i) for i in range(11)], object, (), range(11)),
         ([1, Decimal("2.5"), None, pd.NA], object, (), [1, 2.5, NAN, NAN]),

@@ -33,6 +33,8 @@ def covariate(term, values):
     [
         ("v == 'Dead'", ["Dead", "dead", "DEAD", "Alive"], "nearly matches 'DEAD', 'dead'"),
         ("'Dead' == v", ["Dead", "Dead.", "Alive"], "nearly matches 'Dead.'"),
+        ("v == 'Dead'", ["Dead", "**Dead**", "<b>Dead</b>"], "matches '..Dead..', '<b>Dead</b>'"),
+        ("v == 'Dead'", ["Dead", "Dead\nsee notes"], "nearly matches 'Dead.nsee notes'"),
         ("v != 'alive'", ["Alive", "Dead"], "nearly matches 'Alive': 'v' holds 'Alive', 'Dead'"),
         ("v %in% c('décès', 'x')", ["deces", "x"], "nearly matches 'deces'"),
         ("v == 'DECEASED'", ["1:DECEASED", "0:LIVING"], "nearly matches '1:DECEASED'"),
