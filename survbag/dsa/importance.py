@@ -23,6 +23,8 @@ from survbag.survival.curves import thin
 SPREAD = (0.025, 0.975)
 # An interaction's part of an importance is averaged over evenly spaced rows, within these bounds.
 MOST_ROWS, MOST_VALUES = 2000, 10_000_000
+# A spline is set to the values of this many rows, which gives its importance to a few per cent.
+N_TYPICAL = 200
 
 
 @dataclass(frozen=True)
@@ -127,16 +129,45 @@ def measure_importance(
         basis = (nodes[:, None] == x).astype(float) if discrete else interpolation(nodes, x)
         basis -= (basis @ x_share)[:, None]
         covariance, variable = basis * x_share @ basis.T, design.feature_variable[feature]
-        changes = by_row - by_row[..., :1]
-        spread = np.tensordot(changes @ covariance, changes, ((1, 2), (1, 2)))
-        for own, resamples in zip(polynomial.coef, by_resample, strict=True):
-            coef = np.vstack([own[touched], resamples[:, touched].toarray()])
-            variance[variable] += (coef @ spread * coef).sum(axis=1)
+        variance[variable] += _variance(polynomial, by_resample, touched, by_row, covariance)
         centred = x - x @ x_share
         slope[variable] = heights[-1] @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
+    for variable in np.intersect1d(
+        design.spline_variables(), design.feature_variable[input_feature]
+    ):
+        # A spline's columns have no meaning apart, so they are set together, to rows' own values.
+        inputs = np.flatnonzero(design.feature_variable[input_feature] == variable)
+        settings = _typical_rows(scaled[:, inputs], share)
+        touched, _, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
+        covariance = (np.eye(len(settings)) - 1 / len(settings)) / len(settings)
+        variance[variable] = _variance(polynomial, by_resample, touched, by_row, covariance)
     low, high = (np.nan_to_num(end.reduce(values, axis=0)) for end in (np.fmin, np.fmax))
     n_outputs = len(by_resample)
     return _table(design, variance, slope, n_outputs), Effects(effects, low, high, n_outputs)
+
+
+def _variance(
+    polynomial: Polynomial,
+    by_resample: list[sparse.csc_array],
+    touched: np.ndarray,
+    by_row: np.ndarray,
+    covariance: np.ndarray,
+) -> np.ndarray:
+    """Give the prediction's variance over the settings, for the model and then each resample."""
+    changes = by_row - by_row[..., :1]
+    spread = np.tensordot(changes @ covariance, changes, ((1, 2), (1, 2)))
+    variance = np.zeros(1 + by_resample[0].shape[0])
+    for own, resamples in zip(polynomial.coef, by_resample, strict=True):
+        coef = np.vstack([own[touched], resamples[:, touched].toarray()])
+        variance += (coef @ spread * coef).sum(axis=1)
+    return variance
+
+
+def _typical_rows(rows: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Pick rows that each stand for an equal share of the weight."""
+    order = np.lexsort(rows.T)
+    middles = (np.arange(N_TYPICAL) + 0.5) / N_TYPICAL
+    return rows[order[np.cumsum(share[order]).searchsorted(middles)]]
 
 
 def _nodes(x: np.ndarray, n_levels: int, degree: int) -> tuple[np.ndarray, bool]:

@@ -62,6 +62,11 @@ class Design:
         """List a feature's levels, the reference first; none if it is numeric."""
         return self.atoms.levels[self.atoms.names[feature]] if self.n_levels[feature] else ()
 
+    def spline_variables(self) -> list[int]:
+        """List the variables that are a basis such as ns(age, 3), or an interaction with one."""
+        names, bases = self.variables, self.atoms.suffixes
+        return sorted({i for text in bases for i, name in enumerate(names) if text in name})
+
     def encode(self, X: Any, features: np.ndarray | None = None) -> np.ndarray:
         """Compute the features of new rows.
 

@@ -161,3 +161,11 @@ def test_a_saved_model_keeps_what_its_formula_learnt(tmp_path):
     loaded = sb.load(tmp_path / "model.survbag")
     assert loaded.design_.atoms == fit.design_.atoms
     assert_array_equal(loaded.predict(BEYOND), fit.predict(BEYOND))
+
+
+@pytest.mark.parametrize("spline", ["ns(age, 3)", "bs(age, 5)", "rcs(age, 4)"])
+def test_a_splines_importance_is_the_spread_of_its_curve(spline):
+    data = DATA.assign(y=DATA.age + DATA.nodes)
+    model = sb.DSARegressor(maxsize=6, force=[spline, "nodes"], random_state=0)
+    importance = model.fit(f"y ~ {spline} + nodes", data).importance()["importance"]
+    assert_allclose(importance[[spline, "nodes"]], data[["age", "nodes"]].std(ddof=0), 0.03)
