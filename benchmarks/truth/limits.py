@@ -103,6 +103,13 @@ def concordance_gap(fit):
     return concordance(None) - concordance(patients(fit.case))
 
 
+AS_EXPANDED = unchanged(
+    "with the rows expanded",
+    lambda case: {
+        "train": case.train.loc[case.train.index.repeat(case.train["count"])],
+        "options": {},
+    },
+)
 AS_WITH_GROUPS = unchanged("with `groups`", lambda case: {"options": {"groups": patients(case)}})
 SCORED_AS_WITH_GROUPS = Limit(
     "Concordance in `compare`, less that with `groups`", concordance_gap, ROUNDING, EVERY

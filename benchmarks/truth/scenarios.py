@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import survbag as sb
 from benchmarks.truth import limits
-from benchmarks.truth.cases import Case, follow, normal
+from benchmarks.truth.cases import N_NEW, Case, follow, normal
 from benchmarks.truth.limits import EVERY, Limit, error, mean_risk, reversal
 
 PBC = Path(__file__).parents[2] / "tests" / "reference" / "pbc.csv"
@@ -165,6 +165,16 @@ def survey_weights(n, rng):
     x = normal(n, rng, 20)
     case = follow(x, rng, usual(x))
     return replace(case, options={"sample_weight": rng.integers(500, 3001, n)})
+
+
+@scenario(5000, (500,), right="arm + stage", limits=[limits.AS_EXPANDED, error(0.03)])
+def table_of_counts(n, rng):
+    """h = 0.05 exp(0.8 stage - 0.6 arm); yearly visits; the rows are tallied for `counts`; t = 4"""
+    x = pd.DataFrame(rng.integers([2, 3], size=(n + N_NEW, 2)), columns=["arm", "stage"])
+    hazard, end = 0.05 * np.exp(0.8 * x.stage - 0.6 * x.arm), rng.integers(1, 8, len(x)).clip(max=5)
+    case = at_visits(follow(x, rng, hazard, censoring=end, time=4.0))
+    table = case.train.value_counts(sort=False).reset_index()
+    return replace(case, train=table, options={"counts": "count"})
 
 
 @scenario(300, (100, 1000), right="x0 + x1", limits=[limits.AS_WITH_GROUPS])

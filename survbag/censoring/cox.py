@@ -17,7 +17,6 @@ from survbag.inputs.arguments import check_automatic
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.table import read_table
-from survbag.inputs.weights import Weights
 from survbag.survival.curves import steps_taken
 from survbag.survival.risk_sets import RiskSets
 
@@ -162,7 +161,7 @@ class BoundCox:
         notes: Counter[str] = Counter()
         score = np.zeros(len(weight))
         if self.covariates.names:
-            penalty = self._penalty(weights, n_censored, notes)
+            penalty = self._penalty(n_censored, notes)
             x = self.covariates.filled(weight)
             # Any origin among the data serves, and keeps large values from losing digits.
             x = Scaling.learn(x, weight).standardise(x) if penalty else x - x[used[0]]
@@ -185,10 +184,10 @@ class BoundCox:
         baseline = np.append(0.0, self.sets.hazard(weight, risk).cumsum())
         return CoxSurvival(self.floor, notes, self.episodes, self.sets, stratum, baseline, risk)
 
-    def _penalty(self, weights: np.ndarray, n_censored: float, notes: Counter[str]) -> float:
+    def _penalty(self, n_censored: float, notes: Counter[str]) -> float:
         if self.penalty is not None:
             return self.penalty
-        enough = len(self.covariates.names) * weights.sum() / Weights.of(weights).values.sum()
+        enough = len(self.covariates.names)
         if n_censored >= CENSORED_PER_COLUMN * enough:
             return 0.0
         notes[f"coxph had a ridge penalty: under {CENSORED_PER_COLUMN} censored rows a column"] = 1

@@ -16,7 +16,7 @@ from survbag.censoring.covariates import Covariates, on_covariates
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.inputs.weights import repeated_rows
+from survbag.inputs.weights import rows_for
 from survbag.parallel import on_calling_thread
 from survbag.survival.curves import read_functions, steps_taken, thin
 
@@ -153,9 +153,7 @@ class BoundCustom:
             rows = weights.nonzero()[0]
             model.fit(x.iloc[rows], y[rows], sample_weight=weights[rows])
         else:
-            rows = repeated_rows(
-                weights, np.lexsort((self.outcome.time, self.outcome.event)), MOST_ROWS
-            )
+            rows = rows_for(weights, np.lexsort((self.outcome.time, self.outcome.event)), MOST_ROWS)
             model.fit(x.iloc[rows], y[rows])
         return read_functions(model.predict_survival_function(x), times)
 

@@ -25,8 +25,8 @@ class CensoringDiagnostics:
     survival : DataFrame
         By time, quantiles over rows of G, the probability of being uncensored just before it.
     effective_size : float
-        Kish's effective sample size: (sum of weights)^2 / sum of squared weights, with
-        sample weights counted as repeated rows.
+        Kish's effective sample size: (sum of weights)^2 / sum of squared weights, with each
+        row counted as the share of a patient that it is worth.
     n_capped, n_floored : int
         The number of weights cut to the cap, and of those for which G was raised to its floor.
     horizon, cap : float

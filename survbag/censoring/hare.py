@@ -15,7 +15,7 @@ from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.arguments import check_flag, check_integer, check_number
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.inputs.weights import repeated_rows
+from survbag.inputs.weights import rows_for
 from survbag.survival.curves import steps_taken
 
 # hare reads outside its arrays beyond this many columns or basis functions.
@@ -37,8 +37,8 @@ class HareCensoring(CensoringModel):
     columns, one censoring time), that fit is Kaplan-Meier's; a fit that diverges is repeated with
     fewer basis functions. A warning counts both.
 
-    hare takes no weights: whole-number weights repeat rows, and others are scaled to a mean
-    of 1 and rounded in order of time. At most 52 columns and 20,000 rows.
+    hare takes no weights, so they are rounded, in order of time, to as many rows as they
+    are worth. At most 52 columns and 20,000 rows.
 
     Parameters
     ----------
@@ -204,7 +204,7 @@ class BoundHare:
         """Fit hare where that is safe and succeeds, and Kaplan-Meier elsewhere."""
         if not weights @ self.outcome.event:
             return self.fallback.fit(weights)
-        rows = repeated_rows(weights, self.order, MOST_ROWS)
+        rows = rows_for(weights, self.order, MOST_ROWS)
         result = self._danger(np.unique(rows)) or self._fit(rows)
         if isinstance(result, str):
             return self.fallback.fit(weights, f"Kaplan-Meier replaced hare, as {result}")

@@ -111,7 +111,7 @@ def model_weights(problem: Problem, risk: np.ndarray) -> np.ndarray:
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
     evidence = problem.family.log_likelihood(risk[rivals])
     weight, groups = problem.sample.weight, problem.sample.groups
-    n_subjects = weight.sum() if groups is None else len(set(groups[weight > 0]))
+    n_subjects = weight.sum() if groups is None else min(weight.sum(), len(set(groups[weight > 0])))
     weights[rivals] = np.exp(TEMPERING * n_subjects * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
     return weights / weights.sum()

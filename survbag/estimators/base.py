@@ -18,7 +18,6 @@ from survbag.inputs.arguments import (
     check_jobs,
     read_seed,
     read_times,
-    read_weights,
 )
 from survbag.inputs.design import Design
 from survbag.inputs.labelled import read_new_survival, read_survival
@@ -30,6 +29,7 @@ from survbag.parallel import one_blas_thread
 from survbag.reporting.axes import Axes
 from survbag.reporting.importance import plot_importance
 from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
+from survbag.reporting.summary import describe_weights
 from survbag.storage import Saveable
 from survbag.storage.state import Sometimes
 from survbag.survival.curves import StepFunction, median, restricted_mean, thin
@@ -116,6 +116,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
             facts["Events"] = int(sample.outcome.event.sum())
         if sample.n_dropped:
             facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
+        facts |= describe_weights(sample)
         facts["Variables"] = len(design.variables)
         missing = np.isnan(sample.values)
         if missing.any():
@@ -155,6 +156,7 @@ class SurvivalEstimator(Estimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        counts: Any = None,
         data: Any = None,
     ) -> Self:
         """Fit the model, as ``fit(formula, data)`` or ``fit(X, y)``.
@@ -166,12 +168,16 @@ class SurvivalEstimator(Estimator):
         y : DataFrame or outcome
             The data after a formula, and otherwise the outcome, as made by `Surv`.
         sample_weight : array or column name, optional
+            Relative weights: any multiple gives the same fit.
         groups : array or column name, optional
             Subjects, whose rows stay together in folds and resamples.
+        counts : array or column name, optional
+            How many patients each row stands for. The fit is that of the repeated rows.
         data : DataFrame, optional
             Another name for `y` after a formula.
         """
-        sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        y = outcome_or_data(y, data)
+        sample = read_survival(X, y, sample_weight, groups, self.na_action, counts)
         return self._learn(sample)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -233,11 +239,12 @@ class SurvivalEstimator(Estimator):
         """Predict a time for each row: the mean, restricted to the last training time."""
         return self.predict_restricted_mean(X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, counts: Any = None
+    ) -> float:
         """Measure Harrell's concordance; after a formula, `X` may hold the outcome too."""
-        sample = self._labelled(X, y)
-        weight = read_weights("sample_weight", sample_weight, len(sample))
-        return harrell(sample.outcome, self._risk(sample.values), weight)
+        sample = self._labelled(X, y, sample_weight=sample_weight, counts=counts)
+        return harrell(sample.outcome, self._risk(sample.values), sample.weight)
 
     def permutation_importance(
         self, X: Any, y: Any = None, *, n_repeats: int = 5, random_state: Any = None
@@ -314,9 +321,9 @@ class SurvivalEstimator(Estimator):
     def _risk(self, values: np.ndarray) -> np.ndarray:
         return self.predictor_.risk(values, self.n_jobs)
 
-    def _labelled(self, X: Any, y: Any) -> Sample:
+    def _labelled(self, X: Any, y: Any, **weights: Any) -> Sample:
         check_is_fitted(self)
-        return read_new_survival(self.design_, X, y)
+        return read_new_survival(self.design_, X, y, **weights)
 
     def _reduce_curves(
         self, values: np.ndarray, reduce: Callable[[np.ndarray, np.ndarray], np.ndarray]

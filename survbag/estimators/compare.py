@@ -10,7 +10,7 @@ from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.metrics.scorer import check_followed
-from survbag.resampling.folds import make_splits
+from survbag.resampling.folds import splits_for
 from survbag.survival.horizon import automatic_horizon
 from survbag.validation.comparison import Comparison
 from survbag.validation.fits import read_models
@@ -34,6 +34,7 @@ def compare(
     test: Any = None,
     censoring: Any = "km",
     sample_weight: Any = None,
+    counts: Any = None,
     na_action: str = "fail",
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -61,13 +62,15 @@ def compare(
     groups : array or column name, optional
         Subjects or centres. Their rows share a fold, and intervals count them as one unit.
     test : DataFrame, or pair of covariates and outcome, optional
-        An external test set, in place of cross-validation. `groups` and `sample_weight` apply
-        to it when they are column names.
+        An external test set, in place of cross-validation. `groups`, `sample_weight` and
+        `counts` apply to it when they are column names.
     censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
         The model behind the metrics' weights. It is fitted once, to the scored rows; the
         compared models never see it.
     sample_weight : array or column name, optional
-        Case weights, for both fitting and scoring. Intervals treat them as sampling weights.
+        Relative weights, for both fitting and scoring. Intervals treat them as sampling weights.
+    counts : array or column name, optional
+        How many patients each row stands for. The result is that of the repeated rows.
     na_action : {"fail", "omit"}, default="fail"
         What to do with rows whose outcome is missing.
     random_state : int, optional
@@ -83,11 +86,11 @@ def compare(
     n_jobs = check_jobs(n_jobs)
     censoring = censoring_model(censoring)
     rng = np.random.default_rng(read_seed(random_state))
-    training = testing = read_survival(X, y, sample_weight, groups, na_action)
+    training = testing = read_survival(X, y, sample_weight, groups, na_action, counts)
     if test is None:
         splits = _make_splits(training, cv, repeats, rng)
     else:
-        testing = _read_test(training, test, sample_weight, groups, na_action)
+        testing = _read_test(training, test, sample_weight, groups, na_action, counts)
         splits = [(np.arange(len(training)), np.flatnonzero(testing.weight))]
 
     named = {type(models).__name__: models} if hasattr(models, "fit") else models
@@ -110,17 +113,19 @@ def _make_splits(
     if repeats is None:
         repeats = DEFAULT_REPEATS if np.isscalar(cv) else 1
     repeats = check_integer("repeats", repeats, low=1, high=MOST_REPEATS)
-    splits = make_splits(cv, sample.outcome.event, sample.groups, rng, repeats)
+    splits = splits_for(cv, sample, sample.outcome.event, rng, repeats)
     scored = [(train, rows[sample.weight[rows] > 0]) for train, rows in splits]
     return [(train, rows) for train, rows in scored if len(rows)]
 
 
-def _read_test(training: Sample, test: Any, weight: Any, groups: Any, na_action: str) -> Sample:
+def _read_test(
+    training: Sample, test: Any, weight: Any, groups: Any, na_action: str, counts: Any
+) -> Sample:
     X, y = test if isinstance(test, tuple | list) and len(test) == 2 else (test, None)
     if y is None and training.design.response is None:
         raise TypeError("Without a formula, test must be a pair: test=(X_test, y_test).")
-    weight, groups = (name if isinstance(name, str) else None for name in (weight, groups))
-    return read_new_survival(training.design, X, y, weight, groups, na_action)
+    weight, groups, counts = (v if isinstance(v, str) else None for v in (weight, groups, counts))
+    return read_new_survival(training.design, X, y, weight, groups, na_action, counts)
 
 
 def _read_times(times: Any, scored: Sample) -> np.ndarray:

@@ -24,6 +24,7 @@ def cox_screen(
     y: Any = None,
     sample_weight: Any = None,
     *,
+    counts: Any = None,
     data: Any = None,
     na_action: str = "fail",
     n_jobs: int | None = None,
@@ -40,7 +41,9 @@ def cox_screen(
     y : DataFrame or outcome
         The data after a formula, and otherwise the outcome, as made by `Surv`.
     sample_weight : array or column name, optional
-        Whole numbers count as repeated rows. Standard errors are never the robust kind.
+        Relative weights. Standard errors are those of their effective sample size.
+    counts : array or column name, optional
+        How many patients each row stands for.
     data : DataFrame, optional
         Another name for `y` after a formula.
     na_action : {"fail", "omit"}, default="fail"
@@ -57,7 +60,7 @@ def cox_screen(
         and a p of 1, where Wald's test breaks down; a warning names it.
     """
     check_jobs(n_jobs)
-    sample = read_survival(X, outcome_or_data(y, data), sample_weight, None, na_action)
+    sample = read_survival(X, outcome_or_data(y, data), sample_weight, None, na_action, counts)
     columns = pd.Index(sample.design.columns, name="column")
     matrix = sample.design.expand(sample.values)
     missing = np.isnan(matrix)

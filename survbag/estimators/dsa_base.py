@@ -25,7 +25,7 @@ from survbag.reporting import dsa_plots
 from survbag.reporting.axes import Axes, Figure
 from survbag.reporting.dsa_summary import summarise_dsa
 from survbag.reporting.summary import Summary
-from survbag.resampling.folds import make_splits
+from survbag.resampling.folds import splits_for
 
 MOST_REPEATS = 1000
 
@@ -86,7 +86,7 @@ class DSAEstimator(Estimator):
         n_repeats = check_integer("nsplits", self.nsplits, low=1, high=MOST_REPEATS)
         fold_seed, seed = read_seed(self.random_state).spawn(2)
         rng = np.random.default_rng(fold_seed)
-        pairs = make_splits(self.cv, strata, sample.groups, rng, n_repeats)
+        pairs = splits_for(self.cv, sample, strata, rng, n_repeats)
         problem = Problem(sample, loss(len(pairs)), family, grid)
         return Plan(problem, pairs, n_repeats, seed, check_jobs(self.n_jobs))
 
@@ -178,7 +178,7 @@ class DSAEstimator(Estimator):
         """
         y = outcome_or_data(y, fit_options.pop("data", None))
         weight, groups = fit_options.pop("sample_weight", None), fit_options.pop("groups", None)
-        sample = self._reader(X, y, weight, groups, self.na_action)
+        sample = self._reader(X, y, weight, groups, self.na_action, fit_options.pop("counts", None))
         size = len(read_forced(terms, sample.design))
         given = clone(self).set_params(
             force=terms, maxsize=size, maxorderint=1, bootstrap=None, screening=[], n_screened=None

@@ -39,6 +39,7 @@ def dsa_path(
     y: Any,
     sample_weight: Any = None,
     *,
+    counts: Any = None,
     maxsize: int = 10,
     maxorderint: int = 2,
     maxsumofpow: int = 2,
@@ -58,6 +59,8 @@ def dsa_path(
     y : DataFrame or array
         The data after a formula, and otherwise the response.
     sample_weight : array or column name, optional
+    counts : array or column name, optional
+        How many patients each row stands for.
     maxsize : int
         The most terms in a model, the intercept aside.
     maxorderint : int
@@ -75,7 +78,7 @@ def dsa_path(
         By size, from the intercept and any forced terms. It ends early if the terms run out.
     """
     size, order, degree = read_limits(maxsize, maxorderint, maxsumofpow)
-    sample = read_regression(X, y, sample_weight)
+    sample = read_regression(X, y, sample_weight, counts=counts)
     names, forced = sample.design.columns, read_forced(force, sample.design, size)
     check_search_memory(len(sample), len(names), size, order)
     moves = check_flag("deletion", deletion), check_flag("substitution", substitution)

@@ -12,6 +12,7 @@ from survbag.inputs.arguments import read_horizon
 from survbag.inputs.followup import read_outcome
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.r_objects import from_r
+from survbag.inputs.sample import Sample
 from survbag.reporting.axes import Figure
 from survbag.reporting.censoring_plot import plot_censoring
 from survbag.survival.horizon import resolve_horizon
@@ -34,6 +35,7 @@ def ipcw(
     max_weight: float | None = None,
     max_weight_share: float | None = None,
     sample_weight: Any = None,
+    counts: Any = None,
 ) -> np.ndarray:
     """Compute inverse probability of censoring weights: event / G(time- | covariates).
 
@@ -50,19 +52,23 @@ def ipcw(
     max_weight, max_weight_share : float, optional
         Caps on a weight: absolute, and as a share of the number of rows.
     sample_weight : array or column name, optional
-        Weights for the fit of G. The result is not multiplied by them.
+        Relative weights for the fit of G. The result is not multiplied by them.
+    counts : array or column name, optional
+        How many patients each row stands for. The result is the weight of each one of them.
 
     Returns
     -------
     ndarray of shape (n_rows,)
-        0 for rows censored before the horizon.
+        0 for rows censored before the horizon, and for those with a count of 0.
 
     Examples
     --------
     >>> ipcw(Surv([1, 2, 2, 3, 4], [1, 1, 0, 1, 0]))
     array([1. , 1. , 0. , 1.5, 0. ])
     """
-    return censoring_diagnostics(**locals()).weights
+    sample = _read(y, X, sample_weight, counts)
+    report = _diagnose(sample, censoring, horizon, max_weight, max_weight_share)
+    return sample.as_given(report.weights, absent=0)
 
 
 def censoring_diagnostics(
@@ -74,6 +80,7 @@ def censoring_diagnostics(
     max_weight: float | None = None,
     max_weight_share: float | None = None,
     sample_weight: Any = None,
+    counts: Any = None,
 ) -> CensoringReport:
     """Describe the weights of `ipcw`, which takes the same arguments.
 
@@ -81,19 +88,28 @@ def censoring_diagnostics(
     -------
     CensoringReport
         With `weights`, `survival` (quantiles of G by time), `effective_size`, `n_capped`,
-        `n_floored` and ``plot()``. It prints as a short summary.
+        `n_floored` and ``plot()``. It prints as a short summary. With `counts`, it describes
+        the repeated rows.
     """
+    sample = _read(y, X, sample_weight, counts)
+    return _diagnose(sample, censoring, horizon, max_weight, max_weight_share)
+
+
+def _read(y: Any, X: Any, sample_weight: Any, counts: Any) -> Sample:
     if isinstance(from_r(y), str):
-        sample = read_survival(y, X, sample_weight)
+        X, y = y, X
     elif X is None:
-        no_columns = np.empty((len(read_outcome(y)), 0))
-        sample = read_survival(no_columns, y, sample_weight)
-    else:
-        sample = read_survival(X, y, sample_weight)
+        X = np.empty((len(read_outcome(y)), 0))
+    return read_survival(X, y, sample_weight, counts=counts)
+
+
+def _diagnose(
+    sample: Sample, censoring: Any, horizon: Any, max_weight: Any, max_weight_share: Any
+) -> CensoringReport:
     cap = Cap.read(max_weight, max_weight_share).among(len(sample))
     limit = resolve_horizon(read_horizon(horizon), sample.outcome, sample.weight)
     G = censoring_model(censoring).bind(sample).fit(sample.weight)
     report = CensoringReport(**vars(diagnose(G, sample, limit, cap)))
     floored = f"G was raised to its floor, {G.floor:.3g}, for {report.n_floored} of the weights"
-    warn_once(G.notes + Counter({floored: min(report.n_floored, 1)}), stacklevel=3)
+    warn_once(G.notes + Counter({floored: min(report.n_floored, 1)}), stacklevel=4)
     return report

@@ -18,7 +18,7 @@ from survbag.inputs.arguments import check_jobs, read_seed
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.reporting.summary import Summary, summarise
-from survbag.resampling.folds import make_splits
+from survbag.resampling.folds import splits_for
 from survbag.survival.curves import thin
 from survbag.survival.horizon import automatic_horizon
 from survbag.survival.predictor import Mixture
@@ -116,7 +116,7 @@ class SurvivalStack(SurvivalEstimator):
         if "importance" in given:
             raise ValueError('estimators cannot have the name "importance": rename that model.')
         models = {name: seeded(model, int(rng.integers(2**31))) for name, model in given.items()}
-        folds = make_splits(self.cv, sample.outcome.event, sample.groups, rng)
+        folds = splits_for(self.cv, sample, sample.outcome.event, rng)
         censoring = censoring_model(self.censoring)
         return models, folds, censoring, censoring.bind(sample)
 

@@ -159,6 +159,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        counts: Any = None,
         data: Any = None,
         censoring_weights: Any = None,
     ) -> Self:
@@ -166,13 +167,14 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight, groups, data
+        X, y, sample_weight, groups, counts, data
             As for `Cox.fit`. The formula's right side, or `X`, holds the candidates.
         censoring_weights : array of shape (n_rows,) or (n_splits + 1, n_rows), optional
             Your own weights, in place of a censoring model's: for all fits, or for each split
             and then the final fit. The loss is then "ipcw", and "auto" sets no horizon.
         """
-        sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        y = outcome_or_data(y, data)
+        sample = read_survival(X, y, sample_weight, groups, self.na_action, counts)
         # Not in the plan: a fold may lack the first event or the last row by chance.
         _check_horizon(read_horizon(self.horizon), sample.outcome)
         return self._learn(sample, censoring_weights=censoring_weights)
@@ -210,9 +212,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
                 horizon,
                 model.bind(sample)
                 if model
-                else read_split_weights(
-                    "censoring_weights", censoring_weights, n_splits, len(sample)
-                ),
+                else read_split_weights("censoring_weights", censoring_weights, n_splits, sample),
                 loss == "doubly_robust",
                 check_flag("refit_censoring", self.refit_censoring),
                 Cap.read(self.max_weight, self.max_weight_share),
@@ -233,7 +233,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         curves = ScoreCurves.learn(sample, byproducts, response.target)
         self.predictor_ = CalibratedRegression(sample.design, polynomial, response.target, curves)
         residuals = response.y[:, 0] - self.predictor_.response(sample.values)[0]
-        self.residuals_ = np.where(response.weight > 0, residuals, np.nan)
+        self.residuals_ = sample.as_given(np.where(response.weight > 0, residuals, np.nan))
         self.rss_ = float(sample.weights.given * response.weight @ residuals**2)
 
         self.facts_ |= {"Target": response.target.describe(sample.outcome.time)} | plan[1]

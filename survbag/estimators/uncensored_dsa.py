@@ -32,6 +32,7 @@ class UncensoredDSA(DSAEstimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        counts: Any = None,
         data: Any = None,
         split_weights: Any = None,
     ) -> Self:
@@ -39,13 +40,14 @@ class UncensoredDSA(DSAEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight, groups, data
+        X, y, sample_weight, groups, counts, data
             As for `Cox.fit`. The formula's right side, or `X`, holds the candidates.
         split_weights : array of shape (n_splits + 1, n_rows), optional
             Weights on the loss for each split and then the final fit, such as inverse
             probabilities that you estimated from each split's training rows.
         """
-        sample = self._reader(X, outcome_or_data(y, data), sample_weight, groups, self.na_action)
+        y = outcome_or_data(y, data)
+        sample = self._reader(X, y, sample_weight, groups, self.na_action, counts)
         if isinstance(X, str) and not sample.design.columns and self.maxsize != 0:
             warnings.warn(
                 "The formula lists no candidates, so the model is a constant. To search every "
@@ -61,7 +63,7 @@ class UncensoredDSA(DSAEstimator):
 
     def _plan(self, sample: Sample, split_weights: Any = None) -> Plan:
         def make_loss(n_splits: int) -> CompleteLoss:
-            weights = read_split_weights("split_weights", split_weights, n_splits, len(sample))
+            weights = read_split_weights("split_weights", split_weights, n_splits, sample)
             return CompleteLoss(np.array(sample.y, order="C"), weights)
 
         return self._plan_search(
@@ -73,6 +75,7 @@ class UncensoredDSA(DSAEstimator):
         self.search_, byproducts = fit_dsa(plan)
         self.predictor_ = Regression(sample.design, byproducts.polynomial)
         residuals = sample.y - family.mean(self.predictor_.response(sample.values)).T
+        residuals = sample.as_given(residuals)
         self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
         if sample.classes is not None:
             self.classes_ = sample.classes
@@ -99,10 +102,13 @@ class DSARegressor(RegressorMixin, UncensoredDSA):
         """Predict the outcome's mean."""
         return self.predict_response(X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, counts: Any = None
+    ) -> float:
         """Measure R squared; after a formula, `X` may hold the outcome too."""
         check_is_fitted(self)
         reader, response = read_new_response(self.design_, X, y, self.na_action)
+        reader.repeat(counts)
         observed = response.numbers(reader.rows, reader.kept.index)
         weight = reader.weights(sample_weight)
         return float(r2_score(observed, self.predict(reader.kept), sample_weight=weight))
@@ -137,15 +143,18 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, counts: Any = None
+    ) -> float:
         """Measure the share of rows, or of trials, classed rightly; `X` as for `DSARegressor`."""
         check_is_fitted(self)
         reader, response = read_new_response(self.design_, X, y, self.na_action)
-        classes, counts = response.classes(reader.rows, reader.kept.index)
+        reader.repeat(counts)
+        classes, tallies = response.classes(reader.rows, reader.kept.index)
         if set(classes).isdisjoint(self.classes_):
             raise ValueError(f"y has {show(classes)}, but the classes are {show(self.classes_)}.")
         right = self.predict(reader.kept)[:, None] == classes
-        weighted = reader.weights(sample_weight)[:, None] * counts
+        weighted = reader.weights(sample_weight)[:, None] * tallies
         return float(weighted[right].sum() / weighted.sum())
 
     def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:

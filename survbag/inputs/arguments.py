@@ -116,6 +116,17 @@ def read_weights(name: str, weights: Any, n_rows: int, index: pd.Index | None = 
     return np.array(numbers)
 
 
+def read_counts(counts: Any, n_rows: int, index: pd.Index | None = None) -> np.ndarray:
+    """Return how many patients each row stands for; all 1 for None."""
+    numbers = read_weights("counts", counts, n_rows, index)
+    if (fractional := numbers != np.rint(numbers)).any():
+        raise ValueError(
+            f"counts is not a whole number in {show_rows(fractional, index)}. For relative "
+            "weights, use sample_weight."
+        )
+    return numbers
+
+
 def read_horizon(horizon: Any) -> float | None:
     """Turn the ``horizon`` argument into a time, infinite for None; "auto" becomes None."""
     if isinstance(horizon, str):

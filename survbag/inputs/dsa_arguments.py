@@ -14,6 +14,7 @@ from survbag.inputs.formula.algebra import expand_terms
 from survbag.inputs.formula.grammar import parse_expression, parse_formula
 from survbag.inputs.messages import show
 from survbag.inputs.r_objects import from_r
+from survbag.inputs.sample import Sample
 
 MOST_POWER = 10
 MOST_FORCED = 100
@@ -58,16 +59,18 @@ def read_ranks(ranking: Any, design: Design) -> np.ndarray:
     return ranks
 
 
-def read_split_weights(name: str, weights: Any, n_splits: int, n_rows: int) -> np.ndarray:
+def read_split_weights(name: str, weights: Any, n_splits: int, sample: Sample) -> np.ndarray:
     """Return a row of weights for each split, and a last for the final fit."""
+    n_rows = sample.n_given
     if np.ndim(weights) < 2:
-        return np.broadcast_to(read_weights(name, weights, n_rows), (n_splits + 1, n_rows))
+        row = sample.repeat(read_weights(name, weights, n_rows))
+        return np.broadcast_to(row, (n_splits + 1, len(sample)))
     if np.shape(weights) != (n_splits + 1, n_rows):
         raise ValueError(
             f"{name} must have a row for each of the {n_splits} splits, a last for the final fit, "
             f"and {n_rows} columns; its shape is {np.shape(weights)}."
         )
-    return np.array([read_weights(name, row, n_rows) for row in np.asarray(weights)])
+    return sample.repeat(np.array([read_weights(name, row, n_rows) for row in np.asarray(weights)]))
 
 
 def _names(argument: str, names: Any) -> list[str]:

@@ -6,12 +6,16 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
+from survbag.inputs.copies import is_tabulated
 from survbag.inputs.messages import show
 from survbag.inputs.text import CODE, MOST_CODES, NUMBER, not_numbers
 
 MOST_TEXT_LEVELS = 100
+MOST_TABULATED = 10  # columns
 SEPARATED = re.compile(r"[+-]?[0-9]*(?:[,.'\u2019\s][0-9]+)+(?:[eE][+-]?[0-9]+)?")
 BOUND = re.compile(r"[<>\u2264\u2265]=?\s*-?[0-9.,]+")
 PLACEHOLDER = re.compile(r"[.?*\u2013\u2014-]+|\.[a-zA-Z]|#[A-Z/0]+[!?]")
@@ -107,3 +111,26 @@ def absent_column(name: str, frame: pd.DataFrame) -> str:
     if len(names) == 1:
         return f"They have only {show(names)}: check the sheet, separator and header."
     return f"The columns are {show(names)}."
+
+
+def warn_of_counts(
+    weights: np.ndarray, values: np.ndarray, outcome: np.ndarray, data: pd.DataFrame | np.ndarray
+) -> None:
+    """Point out whole-number weights on a table that lists each kind of patient once."""
+    if weights.max() <= 1 or (weights != np.rint(weights)).any():
+        return
+    found = is_tabulated(values, outcome)
+    if not found and isinstance(data, pd.DataFrame) and data.shape[1] <= MOST_TABULATED:
+        # The formula may leave out some of the columns by which the patients were counted.
+        codes = [
+            pd.factorize(column)[0] for _, column in data.items() if is_hashable(column.iloc[0])
+        ]
+        others = [code for code in codes if (code != pd.factorize(weights)[0]).any()]
+        found = is_tabulated(np.array(others, dtype=float).reshape(-1, len(data)).T, outcome[:, :0])
+    if found:
+        warnings.warn(
+            "These rows look like a table of counts, but sample_weight is relative, so they are "
+            f"taken for {len(weights):,} patients. If they stand for {weights.sum():,.0f}, give "
+            "counts= in place of sample_weight=.",
+            stacklevel=2,
+        )

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.columns import Factor
+from survbag.inputs.copies import find_patients
 from survbag.inputs.design import Design
 from survbag.inputs.followup import STATUS_NAMES, evaluate_followup, read_followup
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, parse_expression, parse_formula
+from survbag.inputs.hints import warn_of_counts
 from survbag.inputs.messages import show
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.reader import Reader
 from survbag.inputs.sample import Sample
@@ -22,7 +25,12 @@ from survbag.inputs.weights import Weights
 
 
 def read_survival(
-    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    na_action: str = "fail",
+    counts: Any = None,
 ) -> Sample:
     """Read covariates and a right-censored outcome.
 
@@ -30,7 +38,7 @@ def read_survival(
     ----------
     X : formula, data frame or array
     y : the data after a formula, or else the outcome
-    sample_weight, groups : array-like of shape (n_rows,) or column name, optional
+    sample_weight, groups, counts : array-like of shape (n_rows,) or column name, optional
     na_action : {"fail", "omit"}
         What to do with rows whose outcome is missing.
     """
@@ -40,12 +48,17 @@ def read_survival(
     else:
         followup = evaluate_followup(reader.left, reader.evaluator)
     reader.keep_complete(followup.missing())
+    reader.repeat(counts)
     outcome = followup.complete(reader.kept.index, reader.rows)
-    sample = _sample(reader, outcome, sample_weight, groups)
+    sample = _sample(reader, outcome, sample_weight, groups, counts)
     if reader.left is None:
         status = outcome.event.astype(float)
-        times = _copies(sample, followup.time[reader.rows])
-        statuses = _copies(sample, status) + _copies(sample, status + 1) if status.std() else []
+        times = _equal_features(sample, followup.time[reader.rows])
+        statuses = (
+            _equal_features(sample, status) + _equal_features(sample, status + 1)
+            if status.std()
+            else []
+        )
         _refuse_leak(times + statuses, (*followup.names, *STATUS_NAMES), bool(times and statuses))
     if not sample.weight[outcome.event].any():
         raise ValueError(
@@ -57,7 +70,12 @@ def read_survival(
 
 
 def read_regression(
-    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    na_action: str = "fail",
+    counts: Any = None,
 ) -> Sample:
     """Read covariates and a numeric outcome, as `read_survival` does."""
     reader = Reader(X, y, na_action)
@@ -65,15 +83,20 @@ def read_regression(
     if len(response.columns) > 1:
         raise ValueError(f"The outcome must be one column; got {show(response.names)}.")
     reader.keep_complete(response.missing())
-    sample = _sample(
-        reader, response.numbers(reader.rows, reader.kept.index), sample_weight, groups
-    )
-    _refuse_leak(_copies(sample, sample.y[:, 0]), response.names)
+    reader.repeat(counts)
+    numbers = response.numbers(reader.rows, reader.kept.index)
+    sample = _sample(reader, numbers, sample_weight, groups, counts)
+    _refuse_leak(_equal_features(sample, sample.y[:, 0]), response.names)
     return sample
 
 
 def read_classification(
-    X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, na_action: str = "fail"
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    na_action: str = "fail",
+    counts: Any = None,
 ) -> Sample:
     """Read covariates and classes, or successes and failures, as `read_survival` does.
 
@@ -82,15 +105,16 @@ def read_classification(
     reader = Reader(X, y, na_action)
     response = UncensoredOutcome(y, reader.left, reader.evaluator)
     reader.keep_complete(response.missing())
-    classes, counts = response.classes(reader.rows, reader.kept.index)
-    trials = counts.sum(axis=1, keepdims=True)
-    shares = np.divide(counts, trials, out=np.full_like(counts, 0.5), where=trials > 0)
-    sample = _sample(reader, shares, sample_weight, groups)
+    reader.repeat(counts)
+    classes, tallies = response.classes(reader.rows, reader.kept.index)
+    trials = tallies.sum(axis=1, keepdims=True)
+    shares = np.divide(tallies, trials, out=np.full_like(tallies, 0.5), where=trials > 0)
+    sample = _sample(reader, shares, sample_weight, groups, counts, trials[:, 0])
     if not isinstance(column := response.columns[0], Factor):
-        _refuse_leak(_copies(sample, column[reader.rows]), response.names)
-    if np.count_nonzero(sample.weight @ counts) < 2:
+        _refuse_leak(_equal_features(sample, column[reader.rows]), response.names)
+    if np.count_nonzero(sample.weight @ tallies) < 2:
         raise ValueError(f"The outcome {show(response.names)} has only one class; 2 are needed.")
-    return replace(sample, weights=Weights.of(sample.weights.given * trials[:, 0]), classes=classes)
+    return replace(sample, classes=classes)
 
 
 def read_covariates(formula: Any, table: Table, dot: Sequence[str]) -> tuple[Design, np.ndarray]:
@@ -111,6 +135,7 @@ def read_new_survival(
     sample_weight: Any = None,
     groups: Any = None,
     na_action: str = "fail",
+    counts: Any = None,
 ) -> Sample:
     """Read labelled rows with a fitted design; without `y`, by its formula's left side."""
     reader = Reader(X, y, na_action)
@@ -122,8 +147,9 @@ def read_new_survival(
         evaluator = Evaluator(reader.table, dict(design.atoms.numbered), learning=code is None)
         followup = evaluate_followup(left, evaluator, code)
     reader.keep_complete(followup.missing())
+    reader.repeat(counts)
     outcome = followup.complete(reader.kept.index, reader.rows)
-    sample = _sample(reader, outcome, sample_weight, groups, design)
+    sample = _sample(reader, outcome, sample_weight, groups, counts, design=design)
     return replace(sample, table=design.align(reader.table), time_unit=followup.time_unit)
 
 
@@ -147,18 +173,36 @@ def _new_left(design: Design, reader: Reader, y: Any) -> Node | None:
 
 
 def _sample(
-    reader: Reader, outcome: Any, sample_weight: Any, groups: Any, design: Design | None = None
+    reader: Reader,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    counts: Any,
+    trials: np.ndarray | None = None,
+    design: Design | None = None,
 ) -> Sample:
-    weights, subjects = Weights.of(reader.weights(sample_weight)), reader.groups(groups)
+    given, subjects = reader.weights(sample_weight), reader.groups(groups)
     if design is None:
-        design, values = reader.covariates(sample_weight, groups)
+        design, values = reader.covariates(sample_weight, groups, counts)
     else:
         values = design.encode(reader.kept)
-    n_dropped = len(reader.table) - len(reader.rows)
-    return Sample(design, values, outcome, weights, subjects, reader.table, reader.rows, n_dropped)
+    if isinstance(y, Outcome):
+        outcome, telling = y.columns(), y.event & (given > 0)
+    else:
+        outcome, telling = y if trials is None else y * trials[:, None], given > 0
+    if counts is None:
+        # A class is one column, however it is coded.
+        cells = outcome if trials is None else outcome.argmax(axis=1)[:, None]
+        warn_of_counts(given, values, cells, reader.kept.source)
+    patient = find_patients(values, outcome, telling, subjects)
+    if patient is not None and (subjects is None or subjects.max() == patient.max()):
+        subjects = patient
+    weights = Weights(given, patient, trials)
+    sample = Sample(design, values, y, weights, subjects, reader.table, reader.rows)
+    return replace(sample, counts=reader.counts, n_dropped=reader.n_dropped)
 
 
-def _copies(sample: Sample, column: np.ndarray) -> list[str]:
+def _equal_features(sample: Sample, column: np.ndarray) -> list[str]:
     """Name the features that equal `column`."""
     alike = np.flatnonzero(sample.values[0] == column[0])
     return [sample.design.features[i] for i in alike if (sample.values[:, i] == column).all()]

@@ -42,6 +42,11 @@ class Outcome:
         """Make censoring the event."""
         return replace(self, cause=~self.event)
 
+    def columns(self) -> np.ndarray:
+        """Give all that is known of each row, as a matrix."""
+        parts = (self.time, self.cause, self.entry)
+        return np.column_stack([part for part in parts if part is not None])
+
     def as_surv(self) -> np.ndarray:
         """Give the structured array that scikit-survival uses."""
         surv = np.empty(len(self), SURV)

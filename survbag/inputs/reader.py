@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from survbag.inputs.arguments import check_choice, read_weights
+from survbag.inputs.arguments import check_choice, read_counts, read_weights
 from survbag.inputs.columns import check_same_rows, index_of, read_codes
 from survbag.inputs.design import Design
 from survbag.inputs.formula.coding import learn_design
@@ -14,6 +14,8 @@ from survbag.inputs.formula.grammar import Node, parse_formula
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.table import read_table
+
+MOST_COUNTED_ROWS, MOST_COUNTED_VALUES = 10_000_000, 200_000_000
 
 
 class Reader:
@@ -26,7 +28,9 @@ class Reader:
     table, kept : Table
         All the rows, and those with an outcome.
     rows : ndarray of int
-        The positions of the kept rows.
+        The positions of the kept rows, each as often as `counts` says.
+    counts : ndarray of int or None
+        One for each row with an outcome.
     """
 
     def __init__(self, X: Any, y: Any, na_action: str = "fail") -> None:
@@ -51,6 +55,8 @@ class Reader:
             raise ValueError("The data have no rows.")
         self.evaluator = Evaluator(self.table, {}, learning=True)
         self.kept, self.rows = self.table, np.arange(len(self.table))
+        self.counts: np.ndarray | None = None
+        self.n_dropped = 0
 
     def keep_complete(self, missing: dict[str, np.ndarray]) -> None:
         """Drop the rows with a missing outcome, or refuse them."""
@@ -67,8 +73,23 @@ class Reader:
         if dropped.all():
             raise ValueError("The outcome is missing in every row.")
         if dropped.any():
-            self.rows = np.flatnonzero(~dropped)
+            self.rows, self.n_dropped = np.flatnonzero(~dropped), int(dropped.sum())
             self.kept = self.table.take(self.rows)
+
+    def repeat(self, counts: Any) -> None:
+        """Repeat the kept rows, so that all that follows sees a row for each patient."""
+        if counts is None:
+            return
+        numbers = read_counts(self._select("counts", counts), len(self.rows), self.kept.index)
+        most = min(MOST_COUNTED_ROWS, MOST_COUNTED_VALUES // max(len(self.table.names), 1))
+        if numbers.sum() > most:
+            raise ValueError(
+                f"counts totals {numbers.sum():,.0f}, and the limit for these columns is {most:,} "
+                "patients. If they are survey weights, give them as sample_weight."
+            )
+        self.counts = numbers.astype(np.intp)
+        self.rows = self.rows.repeat(self.counts)
+        self.kept = self.table.take(self.rows)
 
     def covariates(self, *others: Any) -> tuple[Design, np.ndarray]:
         """Learn the design from the kept rows. Columns that `others` name are not candidates."""

@@ -22,12 +22,14 @@ class Sample:
     values: np.ndarray  # (n_rows, n_features)
     y: Any  # (n_rows, n_outputs)
     weights: Weights
-    groups: np.ndarray | None  # (n_rows,) subject codes
+    groups: np.ndarray | None  # (n_rows,) subject codes; without the user's, those of any copies
     table: Table  # all of the user's data
     rows: np.ndarray  # (n_rows,) the position of each row in `table`
     n_dropped: int = 0  # how many rows were left out for a missing outcome
     classes: np.ndarray | None = None
     time_unit: str | None = None
+    # How often each of the user's rows with an outcome was repeated to make these, in order.
+    counts: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,7 +41,7 @@ class Sample:
 
     @property
     def weight(self) -> np.ndarray:
-        """The weights' values."""
+        """The weights, where 1 is one patient's evidence."""
         return self.weights.values
 
     @property
@@ -58,13 +60,34 @@ class Sample:
         frame = self.table.frame()
         return frame if np.array_equal(self.rows, np.arange(len(frame))) else frame.take(self.rows)
 
+    @property
+    def n_given(self) -> int:
+        """The number of rows before `counts` repeated them."""
+        return len(self if self.counts is None else self.counts)
+
+    def repeat(self, given: np.ndarray) -> np.ndarray:
+        """Turn a value for each of the user's rows, along the last axis, into one for each row."""
+        return given if self.counts is None else given.repeat(self.counts, axis=-1)
+
+    def as_given(self, values: np.ndarray, absent: float = np.nan) -> np.ndarray:
+        """Turn a value for each row into one for each of the user's, `absent` at a count of 0."""
+        if self.counts is None:
+            return values
+        given = values[self.counts.cumsum() - 1]
+        given[self.counts == 0] = absent
+        return given
+
     def take(self, rows: np.ndarray) -> Self:
-        """Select rows, keeping the design."""
+        """Select rows, keeping the design. A row taken twice is two copies of one patient."""
+        weights, groups = self.weights, self.groups
+        if np.bincount(rows).max(initial=0) > 1 and weights.patient is None:
+            weights, groups = replace(weights, patient=np.arange(len(self))), self.subject
         return replace(
             self,
             values=self.values[rows],
             y=self.y[rows],
-            weights=self.weights[rows],
-            groups=None if self.groups is None else self.groups[rows],
+            weights=weights[rows],
+            groups=None if groups is None else groups[rows],
             rows=self.rows[rows],
+            counts=None,
         )

@@ -1,4 +1,4 @@
-"""Case weights, whose meaning is decided once, on reading."""
+"""Case weights: relative as given, and scaled to the evidence that they hold."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,44 +6,47 @@ from typing import Any, Self
 
 import numpy as np
 
-# Efron's rule takes a step for each death, so larger totals do not count as rows.
-MOST_COUNTED = 10_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """A weight for each row: a count of repeated rows, or else relative."""
+    """A relative weight for each row, and what else decides how much evidence the row is."""
 
-    given: np.ndarray
-    are_counts: bool
-
-    @classmethod
-    def of(cls, given: np.ndarray) -> Self:
-        """Take whole numbers for counts."""
-        return cls(given, given.sum() <= MOST_COUNTED and (np.rint(given) == given).all())
+    given: np.ndarray  # (n_rows,)
+    # Codes that the copies of a patient share. By default each row is a patient.
+    patient: np.ndarray | None = None  # (n_rows,)
+    # How many independent observations each row sums up, as a binomial row does. By default 1.
+    trials: np.ndarray | None = None  # (n_rows,)
 
     @cached_property
     def values(self) -> np.ndarray:
-        """The weights, scaled so that 1 is the evidence of one row."""
-        relative = self.given.any() and not self.are_counts
-        return self.given / self.given[self.given > 0].mean() if relative else self.given
+        """The weights, scaled so that they total Kish's effective number of patients."""
+        # Dividing by the largest makes equal weights exactly 1, and keeps squares finite.
+        each = self.given / (self.given.max(initial=0) or 1)
+        whole = each if self.patient is None else np.bincount(self.patient, each)[self.patient]
+        values = each if self.trials is None else each * self.trials
+        return values * (values.sum() / ((values * whole).sum() or 1))
+
+    @property
+    def are_equal(self) -> bool:
+        """Whether all rows were given the same weight."""
+        return bool((self.given == self.given[:1]).all())
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, given=self.given[rows])
+        parts = (self.patient, self.trials)
+        return type(self)(
+            self.given[rows], *(part if part is None else part[rows] for part in parts)
+        )
 
     def only(self, rows: np.ndarray) -> Self:
         """Give all other rows no weight."""
         return replace(self, given=np.bincount(rows, self.given[rows], len(self.given)))
 
 
-def repeated_rows(weights: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
-    """List rows, each as often as its weight says.
+def rows_for(weights: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
+    """List a row for each unit of weight, but at most `most`, for a model that takes no weights.
 
-    Fractional weights, and counts that total over `most`, are scaled to a mean of 1. Their
-    running total along `order` is then rounded, so no run of rows is out by a whole row.
+    The running total along `order` is rounded, so no run of rows is out by a whole row.
     """
-    weights = Weights.of(weights).values
-    unit = weights.sum() / np.count_nonzero(weights) if weights.sum() > most else 1
-    counts = np.empty(len(weights), dtype=int)
+    counts, unit = np.empty(len(weights), dtype=int), max(1.0, weights.sum() / most)
     counts[order] = np.diff(np.floor(weights[order].cumsum() / unit + 0.5), prepend=0)
     return np.repeat(np.arange(len(weights)), counts)

@@ -8,7 +8,9 @@ censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
 covariates : DataFrame or array, optional
     The scored rows' covariates, for a censoring model that uses them.
 sample_weight : array of shape (n_rows,), optional
-    Case weights of the scored rows. Whole numbers act as repeated rows.
+    Relative weights of the scored rows.
+counts : array of shape (n_rows,), optional
+    How many patients each scored row stands for.
 
 A score that the rows do not define, such as a concordance without a comparable pair, is NaN.
 Data with no events at all are an error.
@@ -19,10 +21,11 @@ from typing import Any
 
 import numpy as np
 
-from survbag.inputs.arguments import check_number, read_times, read_weights
+from survbag.inputs.arguments import check_number, read_times
 from survbag.inputs.followup import read_outcome
 from survbag.metrics.arguments import (
     check_labels,
+    read_case_weights,
     read_risk,
     read_scorer,
     read_survival_table,
@@ -41,7 +44,7 @@ __all__ = [
 ]
 
 
-def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
+def concordance(y: Any, risk: Any, *, sample_weight: Any = None, counts: Any = None) -> float:
     """Compute Harrell's concordance, as R's ``survival::concordance`` does.
 
     Parameters
@@ -50,10 +53,10 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None) -> float:
         From `Surv`, or in any other form that estimators accept.
     risk : array of shape (n_rows,)
         Higher means earlier. Equal risks count one half.
-    sample_weight : array of shape (n_rows,), optional
+    sample_weight, counts : array of shape (n_rows,), optional
     """
     outcome = read_outcome(y)
-    weight = read_weights("sample_weight", sample_weight, len(outcome))
+    weight = read_case_weights(sample_weight, counts, len(outcome)).values
     if not weight[outcome.event].any():
         raise ValueError("There are no events in y. Check how the status is coded.")
     check_labels(y, "risk", risk)
@@ -72,7 +75,7 @@ def uno_concordance(y: Any, risk: Any, horizon: float | None = None, **options: 
         Only deaths up to and including this time make pairs. Without one, a few late deaths
         can carry much of the weight.
     **options
-        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
+        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
     """
     scorer = read_scorer(y, None, **options)
     last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
@@ -90,7 +93,7 @@ def time_dependent_auc(y: Any, risk: Any, times: Any, **options: Any) -> np.ndar
         Higher means earlier; for curves, pass ``1 - survival``.
     times : array of shape (n_times,)
     **options
-        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
+        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
     """
     times = read_times(times)
     scorer = read_scorer(y, times, **options)
@@ -109,7 +112,7 @@ def brier_score(y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray
         The predicted probability of outliving each time.
     times : array of shape (n_times,)
     **options
-        `train`, `censoring`, `covariates` and `sample_weight`: see `survbag.metrics`.
+        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
     """
     return _by_time(Scorer.brier, y, survival, times, **options)
 
@@ -139,7 +142,7 @@ def observed_expected(y: Any, survival: Any, times: Any, **options: Any) -> np.n
 
 
 def calibration_slope(
-    y: Any, survival: Any, times: Any, *, sample_weight: Any = None
+    y: Any, survival: Any, times: Any, *, sample_weight: Any = None, counts: Any = None
 ) -> np.ndarray:
     """Fit a Cox model of the deaths up to each time on ``log(-log(survival))``.
 
@@ -147,7 +150,7 @@ def calibration_slope(
     predicted risks are held between 0.0001 and 0.9999. The parameters are those of
     `brier_score`.
     """
-    return _by_time(Scorer.slope, y, survival, times, sample_weight=sample_weight)
+    return _by_time(Scorer.slope, y, survival, times, sample_weight=sample_weight, counts=counts)
 
 
 def _by_time(metric: Callable, y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:

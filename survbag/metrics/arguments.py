@@ -7,7 +7,7 @@ import pandas as pd
 
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
-from survbag.inputs.arguments import read_weights
+from survbag.inputs.arguments import read_counts, read_weights
 from survbag.inputs.columns import check_same_rows
 from survbag.inputs.followup import read_outcome, tie
 from survbag.inputs.formula.coding import learn_design
@@ -53,6 +53,12 @@ def read_survival_table(survival: Any, n_rows: int, n_times: int) -> np.ndarray:
     return table
 
 
+def read_case_weights(sample_weight: Any, counts: Any, n_rows: int) -> Weights:
+    """Read the scored rows' weights. A score is a sum over rows, so none need be repeated."""
+    given = read_weights("sample_weight", sample_weight, n_rows)
+    return Weights(given, trials=read_counts(counts, n_rows))
+
+
 def read_scorer(
     y: Any,
     times: np.ndarray | None,
@@ -61,12 +67,13 @@ def read_scorer(
     censoring: Any = "km",
     covariates: Any = None,
     sample_weight: Any = None,
+    counts: Any = None,
 ) -> Scorer:
     """Learn G, from the `train` rows if there are any, and pair it with the scored rows."""
     model = censoring_model(censoring)
     outcome = read_outcome(y)
     n_rows = len(outcome)
-    weight = learning_weight = read_weights("sample_weight", sample_weight, n_rows)
+    weights = learning = read_case_weights(sample_weight, counts, n_rows)
     tables = [_read_covariates(model, "covariates", covariates, n_rows)]
     if train is not None:
         train_covariates, train_y = train if isinstance(train, tuple) else (None, train)
@@ -75,19 +82,19 @@ def read_scorer(
         outcome = Outcome(
             tie(np.append(outcome.time, earlier.time)), np.append(outcome.cause, earlier.cause)
         )
-        learning_weight = np.append(np.zeros(n_rows), np.ones(len(earlier)))
+        learning = Weights(np.append(np.zeros(n_rows), np.ones(len(earlier))))
         if set(tables[0].columns) != set(tables[1].columns):
             raise ValueError("covariates and train's covariates must have the same columns.")
     if not outcome.event.any():
         raise ValueError("There are no events in y. Check how the status is coded.")
     if times is not None:
-        check_followed(times, outcome[learning_weight > 0])
+        check_followed(times, outcome[learning.values > 0])
     table, rows = Table(pd.concat(tables, ignore_index=True)), np.arange(len(outcome))
     design, values = learn_design(table, None, table.candidates([]))
-    sample = Sample(design, values, outcome, Weights.of(learning_weight), None, table, rows)
+    sample = Sample(design, values, outcome, learning, None, table, rows)
     G = model.bind(sample).fit(sample.weight)
     warn_once(G.notes)
-    return Scorer.of(outcome[:n_rows], weight, G)
+    return Scorer.of(outcome[:n_rows], weights.values, G)
 
 
 def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def calibration_slope(
     x -= ratio(np.bincount(fold, weight * x), np.bincount(fold, weight))[fold]
     spread, influence = np.sqrt(np.average(x**2, weights=weight)), np.zeros(len(x))
     if spread > 1e-9:
-        sweep = make_sweep(outcome, Weights.of(weight), fold, ties="breslow")
+        sweep = make_sweep(outcome, Weights(weight), fold, ties="breslow")
         fit = fit_cox(x[:, None] / spread, sweep, penalty=0)
         if fit.converged and fit.degrees_of_freedom:
             influence[sweep.order] = fit.likelihood.score_residuals()[:, 0]

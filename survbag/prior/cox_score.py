@@ -45,7 +45,7 @@ def cox_score(sample: Sample) -> RiskScore:
     terms = replace(terms, curved=curved, pairs=_promising_pairs(null, curved))
     shapes = Block(terms.shapes(lines), SHAPES, 2 * len(curved) + math.comb(len(curved), 2))
 
-    if sample.groups is not None or not sample.weights.are_counts:
+    if sample.groups is not None or not sample.weights.are_equal:
         sweep = sweep.discounted(_design_effect(null, sample))
     if lines.shape[1] <= len(lines):
         posterior = fit_adaptive_cox([Block(lines, LINES, lines.shape[1]), shapes], sweep)

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
+
+from survbag.inputs.sample import Sample
 
 MOST_ROWS = 25
 
@@ -30,3 +33,16 @@ def _table(table: pd.DataFrame | pd.Series | str) -> str:
     text = table.head(MOST_ROWS).to_string(float_format=lambda value: f"{value:.4g}")
     hidden = len(table) - MOST_ROWS
     return text if hidden <= 0 else f"{text}\n... and {hidden} more"
+
+
+def describe_weights(sample: Sample) -> dict[str, str]:
+    """Say how the user's rows were counted, unless each is simply a patient."""
+    facts, patient = {}, sample.weights.patient
+    if sample.counts is not None:
+        facts["Counts"] = f"{len(sample)} rows made from a table of {sample.n_given}"
+    if patient is not None:
+        n_patients = len(np.unique(patient))
+        facts["Copies"] = f"identical rows are kept together, and count as {n_patients} patients"
+    if not sample.weights.are_equal:
+        facts["Weights"] = f"relative, and worth {sample.weight.sum():.1f} patients of equal weight"
+    return facts

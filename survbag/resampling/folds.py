@@ -5,11 +5,21 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.arguments import check_integer
+from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split, read_splits
 
 
+def splits_for(
+    cv: Any, sample: Sample, strata: np.ndarray, rng: np.random.Generator, repeats: int = 1
+) -> list[Split]:
+    """Draw `cv` folds of the sample, or read the user's own."""
+    if np.isscalar(cv):
+        return make_splits(check_integer("cv", cv, low=2), strata, sample.groups, rng, repeats)
+    return read_splits(cv, sample, strata, repeats)
+
+
 def make_splits(
-    cv: Any,
+    n_folds: int,
     strata: np.ndarray,
     groups: np.ndarray | None,
     rng: np.random.Generator,
@@ -19,7 +29,7 @@ def make_splits(
 
     Parameters
     ----------
-    cv : int, scikit-learn splitter, fold labels, or list of (train, validation) rows
+    n_folds : int
         With fewer subjects than folds, each subject is a fold.
     strata : ndarray of shape (n_rows,)
         What to balance over folds: the status, or the class.
@@ -29,12 +39,10 @@ def make_splits(
     repeats : int
         How many times to draw the folds.
     """
-    if not np.isscalar(cv):
-        return read_splits(cv, strata, groups, repeats)
     subject = np.arange(len(strata)) if groups is None else np.unique_inverse(groups)[1]
     subject_strata = np.bincount(subject, strata) / np.bincount(subject)
     n_subjects = len(subject_strata)
-    n_folds = min(check_integer("cv", cv, low=2), n_subjects)
+    n_folds = min(n_folds, n_subjects)
     if n_folds < 2:
         raise ValueError("Cross-validation needs at least 2 subjects; the data have 1.")
     splits = []

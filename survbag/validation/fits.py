@@ -137,7 +137,7 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
     if not (_is_ours(first) or type(first).__name__.endswith(("ColumnTransformer", "Encoder"))):
         scaling = Scaling.learn(sample.design.expand(sample.values), sample.weight)
     fit = ForeignFit(clone(estimator), sample.design, scaling)
-    options = {} if (sample.weight == 1).all() else {_weight_keyword(estimator): sample.weight}
+    options = {} if sample.weights.are_equal else {_weight_keyword(estimator): sample.weight}
     if "Group" in type(getattr(estimator, "cv", None)).__name__:
         options["groups"] = sample.subject
     fit.estimator.fit(fit.covariates(sample.values), sample.outcome.as_surv(), **options)

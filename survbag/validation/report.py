@@ -9,6 +9,7 @@ from survbag.censoring.base import CensoringSurvival
 from survbag.inputs.sample import Sample
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
+from survbag.reporting.summary import describe_weights
 from survbag.validation.comparison import BASELINE, Comparison
 from survbag.validation.predictions import Predictions, Trial
 from survbag.validation.tables import difference_table, score_model, score_table
@@ -62,7 +63,7 @@ def _fold_table(trial: Trial, scorer: Scorer) -> pd.DataFrame:
 
 def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str, object]:
     training, testing = trial.training, trial.testing
-    facts: dict[str, object] = {"Data": _describe(training)}
+    facts: dict[str, object] = {"Data": _describe(training), **describe_weights(training)}
     if testing is training:
         fewest, most = np.sort(np.bincount(intervals.subject))[[0, -1]]
         count = f"{fewest} to {most} times" if fewest < most else f"{most} times"
@@ -72,6 +73,7 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
         )
     else:
         facts["Test set"] = _describe(testing)
+        facts |= {f"{label} in it": fact for label, fact in describe_weights(testing).items()}
     of_all = f"of {len(folds)} folds"
     if untrained := (folds["training_events"] == 0).sum():
         facts["No event to train on"] = f"{untrained} {of_all}, where models predict no deaths"

@@ -11,9 +11,9 @@ FORMULA = "Surv(time, status) ~ age + marker + centre"
 NO_FLOOR = 1e-12
 
 
-def weights(data, *arguments, sample_weight=None, **options):
+def weights(data, *arguments, counts=None, **options):
     model = sb.CoxCensoring(*arguments, floor=NO_FLOOR, **options)
-    return sb.ipcw(FORMULA, data, censoring=model, sample_weight=sample_weight)
+    return sb.ipcw(FORMULA, data, censoring=model, counts=counts)
 
 
 @pytest.mark.r
@@ -52,7 +52,7 @@ def test_counts_equal_repeated_rows_and_left_out_rows_teach_nothing(cohort, coun
     rows = np.repeat(np.arange(len(cohort)), counts.astype(int))
     repeated = weights(cohort.iloc[rows])
     cohort.loc[counts == 0, "marker"] = 1e6
-    assert_allclose(weights(cohort, sample_weight=counts)[rows], repeated, rtol=1e-8)
+    assert_allclose(weights(cohort, counts=counts)[rows], repeated, rtol=1e-8)
 
 
 @pytest.mark.r

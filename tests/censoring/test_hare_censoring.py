@@ -27,7 +27,7 @@ def test_weights_equal_plain_r(case, name):
 @pytest.mark.r
 def test_counts_equal_repeated_rows(cohort, counts):
     rows = np.repeat(np.arange(len(cohort)), counts.astype(int))
-    weighted = sb.ipcw(FORMULA, cohort, censoring="hare", sample_weight=counts)
+    weighted = sb.ipcw(FORMULA, cohort, censoring="hare", counts=counts)
     assert_allclose(weighted[rows], sb.ipcw(FORMULA, cohort.iloc[rows], censoring="hare"))
 
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import survbag as sb
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
-from survbag.inputs.weights import repeated_rows
+from survbag.inputs.weights import rows_for
 from survbag.survival.horizon import resolve_horizon
 
 FIVE = sb.Surv([1, 2, 2, 3, 4], [1, 1, 0, 1, 0])
@@ -37,7 +37,7 @@ def test_the_papers_rule_keeps_tied_deaths_at_risk_and_reads_at_the_time():
 def test_counts_equal_repeated_rows(cohort, counts):
     y = sb.Surv(cohort.time.round(), cohort.status)
     rows = np.repeat(np.arange(len(y)), counts.astype(int))
-    assert_allclose(sb.ipcw(y, sample_weight=counts)[rows], sb.ipcw(y[rows]))
+    assert_allclose(sb.ipcw(y, counts=counts)[rows], sb.ipcw(y[rows]))
 
 
 def test_the_estimate_stays_at_its_last_positive_value():
@@ -101,7 +101,7 @@ def test_bad_options_are_named(option):
 def test_rounding_weights_to_rows_keeps_every_running_total():
     rng = np.random.default_rng(0)
     weights, order = rng.dirichlet(np.ones(200)), rng.permutation(200)
-    counts = np.bincount(repeated_rows(weights, order, 1000), minlength=200)
+    counts = np.bincount(rows_for(200 * weights, order, 1000), minlength=200)
     assert np.abs((counts - 200 * weights)[order].cumsum()).max() <= 0.5
-    assert repeated_rows(np.array([2.0, 0, 1]), np.arange(3), 9).tolist() == [0, 0, 2]
-    assert repeated_rows(np.array([9e9, 0, 9e9]), np.arange(3), 9).tolist() == [0, 2]
+    assert rows_for(np.array([2.0, 0, 1]), np.arange(3), 9).tolist() == [0, 0, 2]
+    assert rows_for(np.array([9e9, 0, 9e9]), np.arange(3), 4).tolist() == [0, 0, 2, 2]

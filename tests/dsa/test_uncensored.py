@@ -62,10 +62,10 @@ def test_the_risk_of_a_given_model_with_weights_by_split():
     assert risk == pytest.approx(np.mean(risks))
 
 
-def test_whole_number_weights_equal_repeated_rows():
+def test_counts_equal_repeated_rows():
     X, rng = candidates(60)
     y, counts, fold = X.a**2 + rng.normal(size=60), rng.integers(4, size=60), np.arange(60) % 3
-    weighted = sb.DSARegressor(4, cv=fold).fit(X, y, counts)
+    weighted = sb.DSARegressor(4, cv=fold).fit(X, y, counts=counts)
     rows = np.repeat(np.arange(60), counts)
     repeated = sb.DSARegressor(4, cv=fold[rows]).fit(X.to_numpy()[rows], y.to_numpy()[rows])
     assert np.allclose(weighted.cv_risk_, repeated.cv_risk_)
@@ -161,12 +161,13 @@ def test_stability_over_repeated_splits_equals_rerunning():
 
 
 def test_subjects_rows_stay_together():
-    """With each subject repeated, ungrouped folds mistake memorising for skill."""
+    """Folds that split a subject's repeated rows mistake memorising for skill."""
     X, rng = candidates(25)
     rows = np.repeat(np.arange(25), 8)
     X, y = X.to_numpy()[rows], rng.normal(size=25)[rows]
     model = sb.DSARegressor(8, bootstrap="efron", n_estimators=10, random_state=0)
-    leaky, grouped = model.fit(X, y).cv_risk_, model.fit(X, y, groups=rows).cv_risk_
+    leaky, grouped = (model.fit(X, y, groups=g).cv_risk_ for g in (np.arange(200), rows))
+    assert model.fit(X, y).cv_risk_.equals(grouped)
     assert leaky.loc[8, 2] < 0.8 * leaky.loc[0, 2]
     assert grouped.loc[8, 2] > grouped.loc[0, 2]
 

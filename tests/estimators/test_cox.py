@@ -5,15 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import survbag as sb
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
 FORMULA = "Surv(time, status) ~ karno + age + celltype + prior"
-WEIGHTINGS = pytest.mark.parametrize(
-    ("case", "weight"), [("plain", None), ("fraction", "fraction"), ("count", "count")]
-)
+WEIGHTINGS = pytest.mark.parametrize("case", ["plain", "fraction", "count"])
 
 # Table 4 of Sinisi, Neugebauer and van der Laan (2005), in ten-thousandths.
 TABLE_4 = """
@@ -29,26 +28,39 @@ def veteran():
     return pd.DataFrame(R["data"])
 
 
+def weighting(case):
+    return {"fraction": {"sample_weight": "fraction"}, "count": {"counts": "count"}}.get(case, {})
+
+
+def widening(veteran, case):
+    """Say by how much R's errors grow when its weights total the effective sample size."""
+    weight = np.ones(len(veteran)) if case == "plain" else veteran[case]
+    total = weight.sum() if case == "count" else len(veteran)
+    return np.sqrt(total * (weight**2).sum()) / weight.sum()
+
+
 @WEIGHTINGS
-def test_unpenalised_cox_equals_r(veteran, case, weight):
-    fit = sb.Cox(penalty=0).fit(FORMULA, veteran, weight)
+def test_unpenalised_cox_equals_r(veteran, case):
+    fit = sb.Cox(penalty=0).fit(FORMULA, veteran, **weighting(case))
     assert fit.coef_.to_dict() == pytest.approx(R[case]["coef"], rel=1e-7)
-    assert_allclose(fit.standard_error_, R[case]["se"], rtol=1e-7)
+    assert_allclose(fit.standard_error_ / widening(veteran, case), R[case]["se"], rtol=1e-7)
     assert_allclose(fit.predict_survival(veteran[:5], R["times"]), R[case]["survival"], atol=1e-8)
 
 
 @WEIGHTINGS
-def test_kaplan_meier_equals_r(veteran, case, weight):
-    fit = sb.KaplanMeier().fit(FORMULA, veteran, weight)
+def test_kaplan_meier_equals_r(veteran, case):
+    fit = sb.KaplanMeier().fit(FORMULA, veteran, **weighting(case))
     curves = fit.predict_survival(veteran[:2], R["times"])
     assert_allclose(curves, [R[case]["kaplan_meier"]] * 2, atol=1e-12)
 
 
 @WEIGHTINGS
-def test_screen_equals_r(veteran, case, weight):
-    table = sb.cox_screen(FORMULA, veteran, weight)
+def test_screen_equals_r(veteran, case):
+    table = sb.cox_screen(FORMULA, veteran, **weighting(case))
     assert list(table.index) == list(R[case]["coef"])
-    for column, expected in R[case]["single"].items():
+    for column, (coef, error, _) in R[case]["single"].items():
+        error *= widening(veteran, case)
+        expected = coef, error, 2 * norm.sf(abs(coef) / error)
         assert_allclose(table.loc[column, ["coef", "se", "p"]], expected, rtol=1e-6)
 
 

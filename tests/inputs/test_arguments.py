@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from survbag.inputs import arguments as check
+from survbag.inputs.labelled import read_regression
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.splits import read_splits
 
@@ -58,6 +59,7 @@ def test_seeds_repeat():
 
 
 STRATA, GROUPS = np.array([0, 1, 0, 1]), np.array([0, 0, 1, 1])
+SAMPLE = read_regression(np.eye(4), np.arange(4), groups=GROUPS)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +74,7 @@ STRATA, GROUPS = np.array([0, 1, 0, 1]), np.array([0, 0, 1, 1])
     ],
 )
 def test_forms_of_splits(cv):
-    splits = {(tuple(a), tuple(b)) for a, b in read_splits(cv, STRATA, GROUPS)}
+    splits = {(tuple(a), tuple(b)) for a, b in read_splits(cv, SAMPLE, STRATA)}
     assert splits == {((0, 1), (2, 3)), ((2, 3), (0, 1))}
 
 
@@ -93,7 +95,7 @@ def test_forms_of_splits(cv):
 )
 def test_refused_splits(cv, message):
     with pytest.raises(ValueError, match=message):
-        read_splits(cv, STRATA, GROUPS)
+        read_splits(cv, SAMPLE, STRATA)
 
 
 def test_scaling_equals_repeated_rows():

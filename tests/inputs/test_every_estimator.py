@@ -150,29 +150,6 @@ def test_compare_goes_on_past_folds_without_events(cohort):
     assert sorted(comparison.folds["events"]) == [0, 0, 1, 1, 1]
 
 
-UNRESAMPLED = {
-    "km": {},
-    "cox": {},
-    "trees": {"bootstrap": None},
-    "dsa": {"bootstrap": None},
-    "regressor": {},
-    "classifier": {},
-}
-
-
-@pytest.mark.parametrize("name", UNRESAMPLED)
-def test_whole_weights_are_repeated_rows(name, cohort):
-    counts, folds = np.arange(len(cohort)) % 4, np.arange(len(cohort)) % 3
-    rows = np.arange(len(cohort)).repeat(counts)
-
-    def options(labels):
-        return UNRESAMPLED[name] | ({"cv": labels} if hasattr(MODELS[name](), "cv") else {})
-
-    weighted = fit(name, cohort, weight=counts, **options(folds))
-    repeated = fit(name, cohort.iloc[rows], **options(folds[rows]))
-    assert_allclose(predict(weighted, cohort), predict(repeated, cohort), atol=1e-6)
-
-
 @each_model
 def test_missing_covariates(name, cohort):
     data = changed(changed(cohort, "age", np.nan), "arm", None).assign(unmeasured=np.nan)

@@ -88,7 +88,7 @@ def test_omitted_rows_leave_weights_subjects_and_levels(cohort):
         assert sample.design.columns == ["age", "marker", "armb", "armc"]
         assert (len(sample), sample.n_dropped) == (47, 1)
         assert sample.data.index[:3].tolist() == [100, 102, 103]
-        assert sample.weight[:3].tolist() == [0, 2, 3]
+        assert sample.weights.given[:3].tolist() == [0, 2, 3]
         assert sample.groups[:4].tolist() == [0, 1, 1, 2]
 
 
@@ -171,7 +171,7 @@ def test_successes_and_failures():
     for sample in (by_formula, by_array):
         assert sample.design.features == ["x"]
         assert sample.classes.tolist() == [0, 1]
-        assert sample.weight.tolist() == [8, 0, 3]
+        assert sample.weight == pytest.approx(np.array([8, 0, 3]) * 11 / 19)
         assert sample.y[[0, 2]].tolist() == [[0.75, 0.25], [0, 1]]
 
 

@@ -106,8 +106,10 @@ def test_metrics_refuse_bad_outcomes(metric, scored, change, message):
 
 
 @each_metric
-def test_whole_weights_are_repeated_rows_in_metrics(metric, scored):
+def test_counts_are_repeated_rows_in_metrics(metric, scored):
     y, survival = scored
     counts = np.arange(len(y)) % 3
     rows = np.arange(len(y)).repeat(counts)
-    assert_allclose(metric(y, survival, sample_weight=counts), metric(y.iloc[rows], survival[rows]))
+    repeated = metric(y.iloc[rows], survival[rows])
+    assert_allclose(metric(y, survival, counts=counts), repeated)
+    assert_allclose(metric(y, survival, sample_weight=counts / 7), repeated)

@@ -55,7 +55,9 @@ def test_subjects_are_drawn_whole_and_keep_their_weights(kind):
     assert not resamples.weights[:, :2].any()
     assert np.allclose(factors[:, ::2], factors[:, 1::2])
     extra = resamples.synthetic.weights.sum() if resamples.synthetic else 0
-    assert (resamples.weights.sum() + extra) / len(resamples) == pytest.approx(55, rel=0.01)
+    assert (resamples.weights.sum() + extra) / len(resamples) == pytest.approx(
+        55**2 / 385, rel=0.01
+    )
 
 
 def test_batches_are_repeatable_distinct_and_complete():

@@ -37,7 +37,7 @@ def draw(prior, sample=SAMPLE, n_rows=20_000):
 def test_exponential_regression_is_that_of_survreg():
     data = pd.DataFrame(R["data"])
     time, status, weight = (data[name].to_numpy() for name in ("time", "status", "weight"))
-    outcome = Outcome(time, status), Weights(weight, are_counts=True)
+    outcome = Outcome(time, status), Weights(weight)
     coef = fit_exponential(data[["arm", "x"]].to_numpy(), *outcome, penalty=0)
     assert np.allclose(coef, R["exponential"], atol=1e-6)
 
@@ -227,7 +227,11 @@ def test_repeated_rows_of_a_subject_are_no_new_evidence():
     repeated = read_survival(FORMULA, pd.concat([data] * 5), groups=np.tile(np.arange(60), 5))
     single, grouped, ungrouped = (
         fit_prior(None, sample).score(once.values)
-        for sample in (once, repeated, replace(repeated, groups=None))
+        for sample in (
+            once,
+            repeated,
+            replace(repeated, groups=None, weights=Weights(np.ones(300))),
+        )
     )
     assert np.std(grouped - single) < 0.05
     assert np.std(ungrouped - single) > 0.2

@@ -55,7 +55,7 @@ def test_the_fit_is_near_the_posterior_of_the_partial_likelihood(effect):
     mean = posterior @ draws
     sd = np.sqrt(posterior @ (draws - mean) ** 2)
 
-    sets = make_sweep(Outcome(np.arange(60.0, 0, -1), np.ones(60, bool)), Weights.of(np.ones(60)))
+    sets = make_sweep(Outcome(np.arange(60.0, 0, -1), np.ones(60, bool)), Weights(np.ones(60)))
     coef, variance = fit_adaptive_cox([Block(X, BELIEF, 3)], sets)
     assert (np.abs(coef - mean) < 0.25 * sd).all()
     assert np.allclose(np.sqrt(variance), sd, rtol=0.2)
@@ -65,7 +65,7 @@ def test_many_events_give_the_unpenalised_fit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 2)) @ [[1, 0.6], [0, 0.8]]
     outcome = Outcome(rng.exponential(np.exp(X @ [1.5, -1])), rng.random(20_000) < 0.8)
-    sweep = make_sweep(outcome, Weights.of(np.ones(20_000)))
+    sweep = make_sweep(outcome, Weights(np.ones(20_000)))
     coef, variance = fit_adaptive_cox([Block(X, BELIEF, 2)], sweep)
     plain = fit_cox(X, sweep, penalty=0)
     assert np.allclose(coef, plain.coef, atol=0.002)

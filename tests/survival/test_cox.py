@@ -24,7 +24,7 @@ def simulate(seed, n_rows, n_columns, effect=1.0):
 
 
 def sweep_of(time, event, weight):
-    return make_sweep(Outcome(time, event), Weights.of(weight))
+    return make_sweep(Outcome(time, event), Weights(weight))
 
 
 def cox(X, time, event, weight, penalty=None):
@@ -60,7 +60,7 @@ def slope(function, point):
 def test_likelihood_and_derivatives_follow_the_definition(seed):
     X, time, event, _ = simulate(seed, 40, 3)
     rng = np.random.default_rng(seed)
-    weight, coef = 40 * rng.dirichlet(np.ones(40)), rng.normal(size=3)
+    weight, coef = Weights(rng.dirichlet(np.ones(40))).values, rng.normal(size=3)
     sets = sweep_of(time, event, weight)
 
     def at(coef):
@@ -77,8 +77,12 @@ def test_entry_times_strata_and_offsets_follow_the_definition(seed, ties):
     X, time, event, _ = simulate(seed, 50, 2)
     rng = np.random.default_rng(seed)
     entry, stratum = time - rng.integers(1, 6, 50), rng.choice([0, 1, 3], 50)
-    weight, offset, coef = 50 * rng.dirichlet(np.ones(50)), rng.normal(size=50), rng.normal(size=2)
-    sweep = make_sweep(Outcome(time, event, entry), Weights.of(weight), stratum, offset, ties)
+    weight, offset, coef = (
+        Weights(rng.dirichlet(np.ones(50))).values,
+        rng.normal(size=50),
+        rng.normal(size=2),
+    )
+    sweep = make_sweep(Outcome(time, event, entry), Weights(weight), stratum, offset, ties)
     risk, value, residuals = weight * np.exp(X @ coef + offset), 0.0, np.zeros((50, 2))
     for group, now in set(zip(stratum[event], time[event], strict=True)):
         at_risk = (stratum == group) & (entry < now) & (now <= time)
@@ -125,19 +129,7 @@ def test_wide_fit_is_the_optimum_among_all_columns(penalty):
     assert_allclose(score, fit.penalty * fit.coef, atol=1e-6)
 
 
-@pytest.mark.parametrize("penalty", [None, 0])
-def test_whole_weights_are_repeated_rows(penalty):
-    X, time, event, _ = simulate(2, 50, 3)
-    counts = np.random.default_rng(2).integers(0, 4, 50)
-    rows = np.repeat(np.arange(50), counts)
-    weighted = cox(X, time, event, counts.astype(float), penalty)
-    repeated = cox(X[rows], time[rows], event[rows], np.ones(len(rows)), penalty)
-    assert weighted.penalty == repeated.penalty
-    assert_allclose(weighted.coef, repeated.coef)
-    assert_allclose(weighted.likelihood.baseline().values, repeated.likelihood.baseline().values)
-
-
-def test_other_weights_are_relative():
+def test_weights_are_relative():
     X, time, event, _ = simulate(3, 50, 3)
     weight = np.random.default_rng(3).dirichlet(np.ones(50))
     assert_allclose(cox(X, time, event, weight).coef, cox(X, time, event, 77 * weight).coef)

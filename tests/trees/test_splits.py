@@ -70,7 +70,7 @@ def random_data(seed, n=60):
 def test_every_node_holds_the_best_split_and_every_leaf_its_hazard(seed):
     X, time, event, rng = random_data(seed)
     weight = rng.exponential(size=len(X))
-    weight /= weight.mean()
+    weight *= weight.sum() / (weight**2).sum()
     model = one_tree(4).fit(X, sb.Surv(time, event), weight)
     forest, values = model.predictor_.trees, X.to_numpy()
     leaf_of = forest.leaves(values)[0]
@@ -109,11 +109,14 @@ def test_leaf_hazards_are_those_of_survfit():
 
 
 @pytest.mark.parametrize("leaf", [3, "auto"])
-def test_whole_weights_are_repeated_rows(leaf):
+def test_counts_are_repeated_rows(leaf):
     X, time, event, rng = random_data(1, n=500)
     counts, y = rng.integers(4, size=500), sb.Surv(time, event)
     rows = np.repeat(np.arange(500), counts)
-    weighted, repeated = one_tree(leaf).fit(X, y, counts), one_tree(leaf).fit(X.iloc[rows], y[rows])
+    weighted, repeated = (
+        one_tree(leaf).fit(X, y, counts=counts),
+        one_tree(leaf).fit(X.iloc[rows], y[rows]),
+    )
     assert np.allclose(weighted.predict_survival(X), repeated.predict_survival(X), atol=1e-12)
     assert np.allclose(weighted.predict(X), repeated.predict(X), atol=1e-12)
 

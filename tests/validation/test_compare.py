@@ -140,7 +140,7 @@ def test_copies_of_a_subject_do_not_narrow_intervals(make_cohort):
     pd.testing.assert_frame_equal(once, twice, atol=1e-9)
 
 
-def test_whole_weights_equal_repeated_rows(make_cohort):
+def test_weights_score_as_a_subjects_repeated_rows(make_cohort):
     data = make_cohort().assign(id=range(90), w=np.arange(90) % 4, fold=np.arange(90) % 3)
     copies = data.loc[data.index.repeat(data["w"])]
     weighted = sb.compare(sb.KaplanMeier(), FORMULA, data, cv=data["fold"], sample_weight="w")

@@ -54,8 +54,7 @@ def make_sweep(
     joins, until, event = joins[order], until[order], outcome.event[order]
     leaving = (until < len(kept)).nonzero()[0]
     end, n_dying = np.bincount(joins).cumsum(), np.bincount(joins[event])
-    n_steps = deaths[kept].astype(np.int64) if weights.are_counts else n_dying
-    n_steps = n_steps if ties == "efron" else np.ones_like(end)
+    n_steps = n_dying if ties == "efron" else np.ones_like(end)
     return Sweep(
         order,
         weight[order],
