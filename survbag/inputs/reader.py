@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from survbag.inputs.arguments import check_choice, read_weights
+from survbag.inputs.arguments import check_choice, read_counts, read_weights
 from survbag.inputs.columns import read_codes
 from survbag.inputs.design import Design
 from survbag.inputs.formula.coding import learn_design
@@ -16,6 +16,8 @@ from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.rows import check_same_rows, index_of
 from survbag.inputs.table import read_table
+
+MOST_COUNTED_ROWS, MOST_COUNTED_VALUES = 10_000_000, 200_000_000
 
 
 class Reader:
@@ -28,7 +30,9 @@ class Reader:
     table, kept : Table
         All the rows, and those with an outcome.
     rows : ndarray of int
-        The positions of the kept rows.
+        The positions of the kept rows, each as often as `counts` says.
+    counts : ndarray of int or None
+        One for each row with an outcome.
     """
 
     def __init__(self, X: Any, y: Any, na_action: str = "fail") -> None:
@@ -53,6 +57,8 @@ class Reader:
             raise ValueError("The data have no rows.")
         self.evaluator = Evaluator(self.table, Memory(), learning=True, is_outcome=True)
         self.kept, self.rows = self.table, np.arange(len(self.table))
+        self.counts: np.ndarray | None = None
+        self.n_dropped = 0
 
     def recall(self, design: Design, left: Node | None) -> bool:
         """Read `left` as it was read in fitting, if it is the design's left side; tell if it is."""
@@ -79,8 +85,23 @@ class Reader:
         if dropped.all():
             raise ValueError("The outcome is missing in every row.")
         if dropped.any():
-            self.rows = np.flatnonzero(~dropped)
+            self.rows, self.n_dropped = np.flatnonzero(~dropped), int(dropped.sum())
             self.kept = self.table.take(self.rows)
+
+    def repeat(self, counts: Any) -> None:
+        """Repeat the kept rows, so that all that follows sees a row for each patient."""
+        if counts is None:
+            return
+        numbers = read_counts(self._select("counts", counts), len(self.rows), self.kept.index)
+        most = min(MOST_COUNTED_ROWS, MOST_COUNTED_VALUES // max(len(self.table.names), 1))
+        if numbers.sum() > most:
+            raise ValueError(
+                f"counts totals {numbers.sum():,.0f}, and the limit for these columns is {most:,} "
+                "patients. If they are survey weights, give them as sample_weight."
+            )
+        self.counts = numbers.astype(np.intp)
+        self.rows = self.rows.repeat(self.counts)
+        self.kept = self.table.take(self.rows)
 
     def covariates(self, *others: Any) -> tuple[Design, np.ndarray]:
         """Learn the design from the kept rows. Columns that `others` name are not candidates."""

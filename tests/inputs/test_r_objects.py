@@ -47,7 +47,7 @@ def r(request):
 def test_data_frame(r):
     sample = read_survival("Surv(time, status) ~ .", r(FRAME))
     assert sample.design.columns == ["count", "flag", "siteb", "gradehigh"]
-    assert sample.index.tolist() == list("pqrs")
+    assert sample.data.index.tolist() == list("pqrs")
     assert_array_equal(sample.values, VALUES)
     assert_array_equal(sample.outcome.as_surv(), OUTCOME)
     assert_array_equal(sample.design.encode(r(FRAME)), VALUES)
@@ -90,7 +90,7 @@ def test_what_only_unconverted_objects_keep(r):
     dated = r(
         "data.frame(weeks = as.difftime(1:2, units = 'weeks'), on = as.Date('2020-01-01') + 0:1)"
     )
-    assert read_survival("Surv(weeks) ~ 1", dated).time.tolist() == [7, 14]
+    assert read_survival("Surv(weeks) ~ 1", dated).outcome.time.tolist() == [7, 14]
     with pytest.raises(ValueError, match="'on' holds dates"):
         read_survival("Surv(weeks) ~ .", dated)
     named = read_survival(r("cbind(a = 1:4, b = 4:1)"), OUTCOME)
