@@ -68,7 +68,7 @@ def measure(name, n_train):
         for rule, penalty in [("auto", "auto"), ("cv", cross_validated_penalty(train, rng))]:
             fit = sb.Cox(penalty).fit(train)
             brier = sb.metrics.integrated_brier_score(
-                test.y, fit.predict_survival(test, times), times
+                test.y, fit.predict_survival(test, times, extend=True), times
             )
             yield {"data": name, "rule": rule, "Concordance": fit.score(test), "Brier score": brier}
 

@@ -100,7 +100,7 @@ def distances(data, n_rows, true_curves):
     times = np.linspace(0, np.quantile(sample.outcome.time, 0.9), 51)[1:]
     true = true_curves(times)[n_rows:]
     fits = {name: fit_on(model, train) for name, model in MODELS.items()}
-    band = fits["Trees"].predict_survival_band(test.data, times)
+    band = fits["Trees"].predict_survival_band(test.data, times, extend=True)
     return {
         "Rows": n_rows,
         "Coverage": ((band["lower"] <= true.ravel()) & (true.ravel() <= band["upper"])).mean(),

@@ -187,12 +187,12 @@ def test_inputs_are_left_as_they_were(name):
 @every_survival
 def test_curves_are_survival_curves_in_every_form(name):
     model, times = fitted(name), np.r_[0, TIMES, 1e6]
-    table = model.predict_survival(X, times[::-1])
+    table = model.predict_survival(X, times[::-1], extend=True)
     assert table.index.equals(X.index)
     curves = table.to_numpy()[:, ::-1]
     assert (np.diff(curves, prepend=1, append=0) <= 1e-12).all()
     assert_allclose([curve(times) for curve in model.predict_survival_function(X)], curves)
-    assert_allclose(np.exp(-model.predict_cumulative_hazard(X, times)), curves)
+    assert_allclose(np.exp(-model.predict_cumulative_hazard(X, times, extend=True)), curves)
 
 
 @every_survival

@@ -30,7 +30,7 @@ class Fit:
         self.survival = self.predict(case.new)
 
     def predict(self, rows):
-        return self.fitted.predict_survival(rows, [self.case.time]).to_numpy()[:, 0]
+        return self.fitted.predict_survival(rows, [self.case.time], extend=True).to_numpy()[:, 0]
 
     def refit(self, **changes):
         return Fit(self.model, replace(self.case, **changes))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from survbag.consistency import check_times
 from survbag.inputs.arguments import (
     check_choice,
+    check_flag,
     check_integer,
     check_jobs,
     read_seed,
@@ -24,6 +25,7 @@ from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
+from survbag.metrics.direction import mark_survival
 from survbag.metrics.pairs import harrell
 from survbag.parallel import one_blas_thread
 from survbag.reporting.axes import Axes
@@ -33,12 +35,14 @@ from survbag.reporting.summary import describe_weights
 from survbag.storage import Saveable
 from survbag.storage.state import Sometimes
 from survbag.survival.curves import StepFunction, median, restricted_mean, thin
+from survbag.survival.follow_up import is_past, warn_of_unknown
 from survbag.survival.predictor import Predictor
 from survbag.validation.inspection import partial_dependence, permutation_importance
 
 MOST_TIMES = 1000
 MOST_CURVE_VALUES = 500_000_000
 ROWS_AT_ONCE = 4096
+Predicted = TypeVar("Predicted", np.ndarray, pd.DataFrame)
 
 
 def outcome_or_data(y: Any, data: Any) -> Any:
@@ -142,7 +146,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
 class SurvivalEstimator(Estimator):
     """A model of censored times, which predicts a risk score and a survival curve for each row.
 
-    Curves are right-continuous step functions, and stay flat after the last event time.
+    Curves are right-continuous step functions, which end with the training data's follow-up.
     """
 
     predictor_: Predictor
@@ -184,7 +188,7 @@ class SurvivalEstimator(Estimator):
         """Predict a risk score for each row: higher means an earlier event."""
         return self._risk(self._encode(X))
 
-    def predict_survival(self, X: Any, times: Any = None) -> pd.DataFrame:
+    def predict_survival(self, X: Any, times: Any = None, *, extend: bool = False) -> pd.DataFrame:
         """Predict the probability of surviving beyond each time.
 
         Parameters
@@ -192,29 +196,29 @@ class SurvivalEstimator(Estimator):
         X : DataFrame or array
         times : number or sequence, optional
             In any order; by default `times_`, the training data's event times.
+        extend : bool, default=False
+            Whether to carry each curve's last value past `last_time_`, the end of the training
+            data's follow-up. Otherwise it is NaN there, with a warning, unless it has reached 0.
 
         Returns
         -------
         DataFrame
             A row for each row of `X`, and a column for each time.
         """
-        values = self._encode(table := read_table(X))
-        times = self.times_ if times is None else read_times(times, self.time_unit_)
-        if len(values) * len(times) > MOST_CURVE_VALUES:
-            raise ValueError(
-                f"{len(values):,} rows x {len(times):,} times is over the limit of "
-                f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
-            )
-        survival = self.predictor_.survival(values, times, self.n_jobs)
-        return pd.DataFrame(survival, table.index, pd.Index(times, name="time"), copy=False)
+        return mark_survival(self._explained(self._survival(X, times, extend)))
 
-    def predict_cumulative_hazard(self, X: Any, times: Any = None) -> pd.DataFrame:
+    def predict_cumulative_hazard(
+        self, X: Any, times: Any = None, *, extend: bool = False
+    ) -> pd.DataFrame:
         """Predict minus the log of `predict_survival`."""
         with np.errstate(divide="ignore"):
-            return 0.0 - np.log(self.predict_survival(X, times))
+            return self._explained(0.0 - np.log(self._survival(X, times, extend)))
 
     def predict_survival_function(self, X: Any) -> np.ndarray:
-        """Predict one survival curve a row, each a function of time, as scikit-survival does."""
+        """Predict one survival curve a row, each a function of time, as scikit-survival does.
+
+        Its scorers ask at any time, so these functions always carry their last value forward.
+        """
         curves = self.predict_survival(X).to_numpy()
         return np.array([StepFunction(self.times_, curve, 1.0) for curve in curves])
 
@@ -224,16 +228,24 @@ class SurvivalEstimator(Estimator):
         return np.array([StepFunction(self.times_, curve, 0.0) for curve in curves])
 
     def predict_median(self, X: Any) -> np.ndarray:
-        """Predict the first time at which survival is at most one half; infinity if never."""
+        """Predict the median time, as R's survfit defines it; infinity if it is not reached."""
         return self._reduce_curves(self._encode(X), median)
 
-    def predict_restricted_mean(self, X: Any, horizon: Any = None) -> np.ndarray:
-        """Predict the mean of min(T, `horizon`); by default up to the last training time."""
+    def predict_restricted_mean(
+        self, X: Any, horizon: Any = None, *, extend: bool = False
+    ) -> np.ndarray:
+        """Predict the mean of min(T, `horizon`); by default up to the last training time.
+
+        A later horizon needs `extend`, as in `predict_survival`.
+        """
         values = self._encode(X)
         limits = [self.last_time_] if horizon is None else read_times(horizon, self.time_unit_)
         if len(limits) != 1 or not np.isfinite(limits[0]):
             raise ValueError(f"horizon must be one finite time, not {horizon!r}.")
-        return self._reduce_curves(values, partial(restricted_mean, horizon=limits[0]))
+        means = self._reduce_curves(values, partial(restricted_mean, horizon=limits[0]))
+        if not check_flag("extend", extend) and is_past(limits[0], self.last_time_):
+            means[np.isnan(self._survival(X, limits, False).to_numpy()[:, 0])] = np.nan
+        return self._explained(means)
 
     def predict_time(self, X: Any) -> np.ndarray:
         """Predict a time for each row: the mean, restricted to the last training time."""
@@ -262,7 +274,7 @@ class SurvivalEstimator(Estimator):
         return permutation_importance(self._risk, self._labelled(X, y), n_repeats, rng)
 
     def partial_dependence(
-        self, X: Any, variable: str, *, values: Any = None, times: Any = None
+        self, X: Any, variable: str, *, values: Any = None, times: Any = None, extend: bool = False
     ) -> pd.DataFrame:
         """Average the predictions for the rows of `X`, with one variable set to each value.
 
@@ -275,6 +287,8 @@ class SurvivalEstimator(Estimator):
             By default a factor's levels, or 25 quantiles from the 5th to the 95th percentile.
         times : number or sequence, optional
             Average the probabilities of surviving beyond these times, not the risk score.
+        extend : bool, default=False
+            As in `predict_survival`.
 
         Returns
         -------
@@ -286,9 +300,9 @@ class SurvivalEstimator(Estimator):
         def predict(rows: Any) -> pd.DataFrame:
             if times is None:
                 return pd.DataFrame({"risk": self.predict(rows)})
-            return self.predict_survival(rows, times)
+            return self._survival(rows, times, extend)
 
-        return partial_dependence(predict, self.design_, X, variable, values)
+        return self._explained(partial_dependence(predict, self.design_, X, variable, values))
 
     def plot_survival(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the predicted survival curve of each row."""
@@ -320,6 +334,23 @@ class SurvivalEstimator(Estimator):
 
     def _risk(self, values: np.ndarray) -> np.ndarray:
         return self.predictor_.risk(values, self.n_jobs)
+
+    def _survival(self, X: Any, times: Any, extend: bool) -> pd.DataFrame:
+        values = self._encode(table := read_table(X))
+        times = self.times_ if times is None else read_times(times, self.time_unit_)
+        if len(values) * len(times) > MOST_CURVE_VALUES:
+            raise ValueError(
+                f"{len(values):,} rows x {len(times):,} times is over the limit of "
+                f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
+            )
+        survival = self.predictor_.survival(values, times, self.n_jobs)
+        if not check_flag("extend", extend) and (past := is_past(times, self.last_time_)).any():
+            survival = np.where(past & (survival > 0), np.nan, survival)
+        return pd.DataFrame(survival, table.index, pd.Index(times, name="time"), copy=False)
+
+    def _explained(self, predicted: Predicted) -> Predicted:
+        warn_of_unknown(np.asarray(predicted), self.last_time_, self.time_unit_)
+        return predicted
 
     def _labelled(self, X: Any, y: Any, **weights: Any) -> Sample:
         check_is_fitted(self)

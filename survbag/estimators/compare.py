@@ -7,6 +7,7 @@ import numpy as np
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.inputs.arguments import check_integer, check_jobs, read_seed, read_times
 from survbag.inputs.labelled import read_new_survival, read_survival
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.metrics.scorer import check_followed
@@ -54,7 +55,7 @@ def compare(
     times : array, optional
         When to score. The last is the horizon of Uno's concordance and the integrated Brier
         score. By default, the automatic horizon and the median time of the
-        deaths before it.
+        deaths before it. None may be past the training data's follow-up.
     cv : int, scikit-learn splitter, fold labels, or list of (train, validation) rows
         A number of folds is stratified by status.
     repeats : int, optional
@@ -96,7 +97,7 @@ def compare(
     named = {type(models).__name__: models} if hasattr(models, "fit") else models
     models = read_models("models", named, training)
     scored = np.unique(np.concatenate([held_out for _, held_out in splits]))
-    times = _read_times(times, testing.take(scored))
+    times = _read_times(times, testing.take(scored), training.outcome[training.weight > 0])
     G = censoring.bind(testing).fit(testing.weights.only(scored).values)
     warn_once(G.notes)
 
@@ -128,8 +129,9 @@ def _read_test(
     return read_new_survival(training.design, X, y, weight, groups, na_action, counts)
 
 
-def _read_times(times: Any, scored: Sample) -> np.ndarray:
-    times = _default_times(scored) if times is None else read_times(times, scored.time_unit)
+def _read_times(times: Any, scored: Sample, trained: Outcome) -> np.ndarray:
+    end = trained.time.max()
+    times = _default_times(scored, end) if times is None else read_times(times, scored.time_unit)
     times = np.unique(times)
     if len(times) > MOST_TIMES:
         raise ValueError(
@@ -146,18 +148,19 @@ def _read_times(times: Any, scored: Sample) -> np.ndarray:
             "the outcome's unit."
         )
     check_followed(times, scored.outcome)
+    check_followed(times, trained, "the training data's ")
     return times
 
 
-def _default_times(sample: Sample) -> np.ndarray:
-    """Choose the automatic horizon, and the median death before it."""
+def _default_times(sample: Sample, end: float) -> np.ndarray:
+    """Choose the automatic horizon, but not past `end`, and the median death before it."""
     time, died = sample.outcome.time, sample.outcome.event & (sample.outcome.time > 0)
     if not died.any():
         raise ValueError(
             "The scored rows have no event after time 0, so there is nothing to score."
         )
     first = time[died].min()
-    horizon = max(automatic_horizon(sample.outcome, sample.weight), first)
+    horizon = max(min(automatic_horizon(sample.outcome, sample.weight), end), first)
     deaths = sample.weight * (died & (time <= horizon))
     times = np.array([np.quantile(time, 0.5, weights=deaths, method="inverted_cdf"), horizon])
     # Rounding down to three digits reads well and stays within follow-up.

@@ -144,21 +144,25 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         check_is_fitted(self)
         return ranking(self.design_, self.gains_)
 
-    def predict_survival_band(self, X: Any, times: Any = None, level: float = 0.9) -> pd.DataFrame:
+    def predict_survival_band(
+        self, X: Any, times: Any = None, level: float = 0.9, *, extend: bool = False
+    ) -> pd.DataFrame:
         """Predict survival, with the range that holds the central `level` of the resamples.
 
         The band shows, time by time, how far single trees disagree, together with the uncertainty
         of an exact prior. It is not a confidence interval, and its coverage depends on the signal.
+        `extend` is as in `predict_survival`.
 
         Returns
         -------
         DataFrame
             ``survival``, ``lower`` and ``upper``, indexed by row of `X` and time.
         """
-        curves = self.predict_survival(X, times)
+        curves = self._explained(self._survival(X, times, extend))
         table = np.column_stack(
             [curves.to_numpy().ravel(), self._band(X, curves, level).reshape(-1, 2)]
         )
+        table[np.isnan(table[:, 0])] = np.nan
         index = pd.MultiIndex.from_product([curves.index.to_flat_index(), curves.columns])
         return pd.DataFrame(table, index, ["survival", "lower", "upper"])
 

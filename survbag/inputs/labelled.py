@@ -179,6 +179,7 @@ def _sample(
     design: Design | None = None,
 ) -> Sample:
     given, subjects = reader.weights(sample_weight), reader.groups(groups)
+    is_fit = design is None
     if design is None:
         design, values = reader.covariates(sample_weight, groups, counts)
     else:
@@ -187,7 +188,7 @@ def _sample(
         outcome, telling = y.columns(), y.event & (given > 0)
     else:
         outcome, telling = y if trials is None else y * trials[:, None], given > 0
-    if counts is None:
+    if counts is None and is_fit:
         # A class is one column, however it is coded.
         cells = outcome if trials is None else outcome.argmax(axis=1)[:, None]
         warn_of_counts(given, values, cells, reader.kept.source)

@@ -30,6 +30,7 @@ from survbag.metrics.arguments import (
     read_scorer,
     read_survival_table,
 )
+from survbag.metrics.direction import refuse_survival
 from survbag.metrics.pairs import harrell
 from survbag.metrics.scorer import Scorer
 
@@ -61,6 +62,8 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None, counts: Any = N
         raise ValueError("There are no events in y. Check how the status is coded.")
     check_labels(y, "risk", risk)
     check_labels(y, "sample_weight", sample_weight)
+    check_labels(y, "counts", counts)
+    refuse_survival(risk, None)
     return harrell(outcome, read_risk(risk, len(outcome))[:, 0], weight)
 
 
@@ -81,6 +84,7 @@ def uno_concordance(y: Any, risk: Any, horizon: float | None = None, **options: 
     scorer = read_scorer(y, None, **options)
     last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
     check_labels(y, "risk", risk)
+    refuse_survival(risk, None)
     return scorer.uno(read_risk(risk, len(scorer.rows))[:, 0], last).value
 
 
@@ -99,6 +103,7 @@ def time_dependent_auc(y: Any, risk: Any, times: Any, **options: Any) -> np.ndar
     times = read_times(times)
     scorer = read_scorer(y, times, **options)
     check_labels(y, "risk", risk, times)
+    refuse_survival(risk, times)
     table = read_risk(risk, len(scorer.rows), len(times))
     return np.array([score.value for score in map(scorer.auc, table.T, times)])
 

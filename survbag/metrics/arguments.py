@@ -125,5 +125,8 @@ def _read_table(name: str, values: Any, shapes: list[Any]) -> np.ndarray:
             f"column for each time: {shapes[-1]}."
         )
     if np.isnan(table).any():
-        raise ValueError(f"{name} has {np.isnan(table).sum()} missing values; it must have none.")
+        raise ValueError(
+            f"{name} has {np.isnan(table).sum()} missing values; it must have none. Predictions "
+            "are missing at times past the end of the training data's follow-up."
+        )
     return table.reshape(len(table), -1)

@@ -34,6 +34,7 @@ class Scorer:
     fold: np.ndarray  # (n_rows,)
     rows: np.ndarray  # (n_rows,) the rows' positions in the sample to which `G` is bound
     G: CensoringSurvival
+    grouped: bool = False  # whether intervals will add up the influences of a subject's rows
 
     @classmethod
     def of(cls, outcome: Outcome, weight: np.ndarray, G: CensoringSurvival | None = None) -> Self:
@@ -44,7 +45,12 @@ class Scorer:
     def take(self, rows: np.ndarray) -> Self:
         """Score only some of the rows."""
         return type(self)(
-            self.outcome[rows], self.weight[rows], self.fold[rows], self.rows[rows], self.G
+            self.outcome[rows],
+            self.weight[rows],
+            self.fold[rows],
+            self.rows[rows],
+            self.G,
+            self.grouped,
         )
 
     def status(self, times: Any) -> Status:
@@ -63,16 +69,14 @@ class Scorer:
     def harrell(self, risk: np.ndarray) -> Estimate:
         """Find the concordant share of the comparable pairs."""
         pairs = Pairs.of(self.outcome, risk, self.fold)
-        concordant, comparable = pairs.count(self.weight * self.outcome.event, self.weight)
-        return concordant / comparable
+        return self._share(*pairs.count(self.weight * self.outcome.event, self.weight))
 
     def uno(self, risk: np.ndarray, horizon: float) -> Estimate:
         """Weigh the pairs up to `horizon` by one over each member's G before the case's time."""
         pairs = Pairs.of(self.outcome, risk, self.fold)
         cases = self.status(horizon).cases
         if self._shares_censoring:
-            concordant, comparable = pairs.count(cases * self._death_weights, self.weight)
-            return concordant / comparable
+            return self._share(*pairs.count(cases * self._death_weights, self.weight))
         starts = thin(self.outcome.time[cases > 0], MOST_PARTNER_TIMES)
         block = steps_taken(starts, self.outcome.time) - 1
         concordant = comparable = Estimate.total(np.zeros(len(cases)))
@@ -80,14 +84,13 @@ class Scorer:
             partners = self.weight / self.G.before(self.rows, np.array([[start]]))[:, 0]
             counts = pairs.count(cases * (block == index), partners)
             concordant, comparable = concordant + counts[0], comparable + counts[1]
-        return concordant / comparable
+        return self._share(concordant, comparable)
 
     def auc(self, risk: np.ndarray, at: float) -> Estimate:
         """Find how often a row dead by `at` has a higher risk than one alive then."""
         status = self.status(at)
         pairs = Pairs.of(Outcome(np.zeros(len(risk)), ~status.alive), risk, self.fold)
-        concordant, comparable = pairs.count(status.cases, status.controls)
-        return concordant / comparable
+        return self._share(*pairs.count(status.cases, status.controls))
 
     def brier(self, survival: np.ndarray, at: float) -> Estimate:
         """Find the mean squared error of the predicted survival to `at`."""
@@ -130,6 +133,19 @@ class Scorer:
             int
         )
 
+    def _share(self, concordant: Estimate, comparable: Estimate) -> Estimate:
+        """Divide counts of pairs within folds, so that each fold's own error counts once.
+
+        A pair is in the influence of both its rows. A subject that fills its fold, as a centre
+        does when it is left out, would have all its pairs twice; so half of each fold's total is
+        taken back from its rows, by weight.
+        """
+        share = concordant / comparable
+        if not self.grouped:
+            return share
+        excess = ratio(np.bincount(self.fold, share.influence), np.bincount(self.fold, self.weight))
+        return Estimate(share.value, share.influence - self.weight * excess[self.fold] / 2)
+
     def _through_G(self, dead: np.ndarray, alive_sums: ArrayLike, times: ArrayLike) -> Estimate:
         """Find each row's effect on a total through a Kaplan-Meier G of these rows.
 
@@ -165,11 +181,11 @@ class Scorer:
         return len(self.G.before(self.rows, np.zeros((1, 1)))) == 1
 
 
-def check_followed(times: np.ndarray, outcome: Outcome) -> None:
+def check_followed(times: np.ndarray, outcome: Outcome, whose: str = "") -> None:
     """Refuse times at which nobody's survival could have been seen."""
     last = outcome.time.max()
     if times.max() > last and not outcome.event[outcome.time == last].all():
         raise ValueError(
-            f"times reaches {times.max():g}, but follow-up ends at {last:g}, "
+            f"times reaches {times.max():g}, but {whose}follow-up ends at {last:g}, "
             "so survival is unknown there. Choose earlier times."
         )

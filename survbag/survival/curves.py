@@ -9,6 +9,8 @@ import numpy as np
 from survbag.consistency import check_arrays, check_times
 from survbag.inputs.design import Design
 
+ROUNDING = 1e-10
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -48,8 +50,13 @@ def restricted_mean(times: np.ndarray, survival: np.ndarray, horizon: float) -> 
 
 
 def median(times: np.ndarray, survival: np.ndarray) -> np.ndarray:
-    """Find the first time at which each curve is at or below one half; infinity if none is."""
-    return np.append(times, np.inf)[(survival > 0.5 + 1e-12).sum(axis=1)]
+    """Find when each curve falls to one half, as R's survfit does; infinity if it never does.
+
+    A curve that rests at one half before it falls further has the middle of that stretch.
+    """
+    steps = np.append(times, np.inf)
+    reached, left = (steps[(survival > 0.5 + gap).sum(axis=1)] for gap in (ROUNDING, -ROUNDING))
+    return np.where(np.isfinite(left), (reached + left) / 2, reached)
 
 
 class StepFunction(Curve):

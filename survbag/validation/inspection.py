@@ -63,7 +63,7 @@ def partial_dependence(
     means = []
     for value in grid:
         rows[variable] = value
-        means.append(predict(rows).mean())
+        means.append(predict(rows).mean(skipna=False))
     return pd.DataFrame(means, grid.rename(variable))
 
 

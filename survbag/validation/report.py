@@ -25,7 +25,8 @@ def make_report(
     testing, splits, times, grid = trial.testing, trial.splits, trial.times, trial.grid
     rows = np.concatenate([held_out for _, held_out in splits])
     fold = np.repeat(np.arange(len(splits)), [len(held_out) for _, held_out in splits])
-    scorer = Scorer(testing.outcome[rows], testing.weight[rows], fold, rows, G)
+    grouped = bool(np.bincount(testing.subject).max() > 1)
+    scorer = Scorer(testing.outcome[rows], testing.weight[rows], fold, rows, G, grouped)
     baseline = score_model(scorer, trial.baseline(), times, grid, None)
     cards = {name: score_model(scorer, each, times, grid, baseline) for name, each in predictions}
     held_out = {name: card.predictions for name, card in cards.items()}

@@ -183,7 +183,7 @@ def test_resamples_and_folds_without_events_are_counted():
 def test_an_outer_fold_without_events_predicts_survival():
     data = cohort(40)
     sample = read_survival(FORMULA, data).take(np.flatnonzero(~data.status))
-    assert (small()._learn(sample).predict_survival(data, [1, 9]) == 1).all(axis=None)
+    assert (small()._learn(sample).predict_survival(data, [1, 9], extend=True) == 1).all(axis=None)
 
 
 def test_curves_are_calibrated_on_new_rows():

@@ -32,7 +32,7 @@ def close_figures():
 def test_predictions_by_hand():
     rows = pd.DataFrame({"x": [1.0, 2.0, 3.0]}, index=["a", "b", "c"])
     fit = sb.KaplanMeier().fit(rows, sb.Surv([5, 7, 9], [1, 1, 0]))
-    curves = fit.predict_survival(rows, [100, 1, 7, 7])
+    curves = fit.predict_survival(rows, [100, 1, 7, 7], extend=True)
     assert (list(curves.index), list(curves.columns)) == (["a", "b", "c"], [100, 1, 7, 7])
     assert_allclose(curves.loc["b"], [1 / 3, 1, 1 / 3, 1 / 3])
     assert_allclose(fit.predict_cumulative_hazard(rows, [1, 5]).loc["a"], [0, np.log(1.5)])

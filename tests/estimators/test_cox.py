@@ -44,13 +44,15 @@ def test_unpenalised_cox_equals_r(veteran, case):
     fit = sb.Cox(penalty=0).fit(FORMULA, veteran, **weighting(case))
     assert fit.coef_.to_dict() == pytest.approx(R[case]["coef"], rel=1e-7)
     assert_allclose(fit.standard_error_ / widening(veteran, case), R[case]["se"], rtol=1e-7)
-    assert_allclose(fit.predict_survival(veteran[:5], R["times"]), R[case]["survival"], atol=1e-8)
+    assert_allclose(
+        fit.predict_survival(veteran[:5], R["times"], extend=True), R[case]["survival"], atol=1e-8
+    )
 
 
 @WEIGHTINGS
 def test_kaplan_meier_equals_r(veteran, case):
     fit = sb.KaplanMeier().fit(FORMULA, veteran, **weighting(case))
-    curves = fit.predict_survival(veteran[:2], R["times"])
+    curves = fit.predict_survival(veteran[:2], R["times"], extend=True)
     assert_allclose(curves, [R[case]["kaplan_meier"]] * 2, atol=1e-12)
 
 

@@ -71,7 +71,7 @@ def test_foreign_models_take_factors_and_gaps_but_cannot_be_saved(tmp_path):
     ours = sb.Cox(penalty=0).fit(FORMULA, data)
     times = [0, 0.5, 1e6]
     assert_allclose(
-        stack.predict_survival(data, times), ours.predict_survival(data, times), atol=1e-5
+        *(fit.predict_survival(data, times, extend=True) for fit in (stack, ours)), atol=1e-5
     )
     assert not hasattr(foreign[-1], "coef_")
     with pytest.raises(ValueError, match="permutation_importance"):

@@ -134,7 +134,7 @@ def test_timedeltas_are_read_in_stated_days(name, cohort):
 def test_awkward_samples_give_proper_curves(name, time, status):
     data = pd.DataFrame({"time": time, "status": status, "x": np.cos(np.arange(len(time)))})
     model = fit(name, data)
-    curves = model.predict_survival(data, [100, 0, 7, 1e6])
+    curves = model.predict_survival(data, [100, 0, 7, 1e6], extend=True)
     assert curves.columns.tolist() == [100, 0, 7, 1e6]
     assert ((curves >= 0) & (curves <= 1)).all(axis=None)
     assert (curves[0] >= curves[7]).all()

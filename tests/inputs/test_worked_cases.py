@@ -12,7 +12,7 @@ from survbag import metrics
 def kaplan_meier(time, status, times, weight=None):
     data = pd.DataFrame({"time": time, "status": status})
     fit = sb.KaplanMeier().fit("Surv(time, status) ~ 1", data, weight)
-    return fit.predict_survival(data.head(1), times).iloc[0]
+    return fit.predict_survival(data.head(1), times, extend=True).iloc[0]
 
 
 @pytest.mark.parametrize(

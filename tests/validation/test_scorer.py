@@ -114,3 +114,17 @@ def test_standard_errors_are_close_to_risk_regression():
     assert_allclose(brier, expected["score"]["brier_se"], rtol=0.005)
     auc = [error(scorer.auc(x, at)) for at in TIMES]
     assert_allclose(auc, expected["score"]["auc_se"], rtol=0.005)
+
+
+@pytest.mark.parametrize("n_folds", [15, 5])
+def test_errors_by_centre_match_the_spread_of_scores(n_folds):
+    rng, centre = np.random.default_rng(0), np.arange(600) % 15
+    intervals, found = Intervals.of(centre, centre % n_folds, training_ratio=0), []
+    for _ in range(200):
+        x = rng.normal(size=600)
+        time = rng.exponential(np.exp(-rng.normal(0.8, 0.3, 15)[centre] * x))
+        scorer = make_scorer(time, np.ones(600), fold=centre % n_folds)
+        scores = replace(scorer, grouped=True).harrell(x), replace(scorer, grouped=True).auc(x, 1)
+        found.append([(score.value, intervals.standard_error(score)) for score in scores])
+    values, errors = np.array(found).T
+    assert_allclose(errors.mean(axis=1), values.std(axis=1), rtol=0.15)

@@ -5,7 +5,8 @@ read_model <- function(formula, data, call, caller) {
   if (length(formula) != 3L) stop("The formula needs an outcome on its left.", call. = FALSE)
   if (!is.data.frame(data)) stop("data must be a data frame.", call. = FALSE)
   data <- as.data.frame(data)
-  per_row <- lapply(c(sample_weight = "weights", groups = "groups"), function(name) {
+  arguments <- c(sample_weight = "weights", counts = "counts", groups = "groups")
+  per_row <- lapply(arguments, function(name) {
     read_per_row(call[[name]], name, data, caller)
   })
   rows <- eval(call$subset, data, caller)

@@ -1,22 +1,23 @@
 # The functions that fit models. Their options go on to Python's constructors unread.
 
-survival_dsa <- function(formula, data, ..., weights, groups, subset, preset = NULL) {
+survival_dsa <- function(formula, data, ..., weights, counts, groups, subset, preset = NULL) {
   fit_model("SurvivalDSA", formula, data, list(...), match.call(), parent.frame(), preset)
 }
 
-bagged_survival_trees <- function(formula, data, ..., weights, groups, subset, preset = NULL) {
+bagged_survival_trees <- function(formula, data, ..., weights, counts, groups, subset,
+                                  preset = NULL) {
   fit_model("BaggedSurvivalTrees", formula, data, list(...), match.call(), parent.frame(), preset)
 }
 
-survival_stack <- function(formula, data, ..., weights, groups, subset) {
+survival_stack <- function(formula, data, ..., weights, counts, groups, subset) {
   fit_model("SurvivalStack", formula, data, list(...), match.call(), parent.frame())
 }
 
-dsa_regression <- function(formula, data, ..., weights, groups, subset) {
+dsa_regression <- function(formula, data, ..., weights, counts, groups, subset) {
   fit_model("DSARegressor", formula, data, list(...), match.call(), parent.frame())
 }
 
-dsa_classification <- function(formula, data, ..., weights, groups, subset) {
+dsa_classification <- function(formula, data, ..., weights, counts, groups, subset) {
   fit_model("DSAClassifier", formula, data, list(...), match.call(), parent.frame())
 }
 
@@ -34,7 +35,7 @@ fit_model <- function(estimator, formula, data, options, call, caller, preset = 
   new_survbag(model, call)
 }
 
-ipcw <- function(formula, data, ..., weights, subset) {
+ipcw <- function(formula, data, ..., weights, counts, subset) {
   input <- read_model(formula, data, match.call(), parent.frame())
   options <- c(list(...), input$per_row)
   result <- invoke(NULL, "ipcw", input$formula, python_frame(input$data), options = options)

@@ -85,8 +85,13 @@ model_columns <- function(object, data) {
   python_frame(as.data.frame(data)[names(data) %in% inputs])
 }
 
+# pec and Score stop at an NA, and a resample's follow-up may end before the times that they score.
 predictSurvProb.survbag <- function(object, newdata, times, ...) {
-  predict(object, newdata, type = "survival", times = times)
+  last <- member(object, "last_time_", "survival curves")
+  if (is.numeric(times) && any(times > last)) {
+    warning("Curves were carried past the end of follow-up, at ", format(last), ".", call. = FALSE)
+  }
+  predict(object, newdata, type = "survival", times = times, extend = TRUE)
 }
 
 predictRisk.survbag <- function(object, newdata, times, ...) {

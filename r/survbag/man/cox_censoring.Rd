@@ -14,7 +14,7 @@ km_censoring(...)
 cox_censoring(formula = NULL, ...)
 hare_censoring(formula = NULL, ...)
 custom_censoring(model, formula = NULL, ...)
-ipcw(formula, data, ..., weights, subset)
+ipcw(formula, data, ..., weights, counts, subset)
 }
 \arguments{
 \item{formula}{For a censoring model, its covariates as a one-sided formula; by default those of the
@@ -28,7 +28,7 @@ ipcw(formula, data, ..., weights, subset)
   \code{linear}, \code{exclude}, \code{include}, \code{floor}), \code{CustomCensoring}
   (\code{floor}) or \code{ipcw} (\code{censoring}, \code{horizon}, \code{max_weight},
   \code{max_weight_share}).}
-\item{data, weights, subset}{As in \code{\link{survival_dsa}}.}
+\item{data, weights, counts, subset}{As in \code{\link{survival_dsa}}.}
 }
 \value{A list of settings; from \code{ipcw}, a weight for each row.}
 \examples{

@@ -37,7 +37,8 @@ python_model(object)
   For plots: the variables' importance; D/S/A's cross-validated risk or importance curves; or the
   survival curves of \code{newdata}.}
 \item{top}{How many variables to draw.}
-\item{\dots}{For \code{predict}, \code{times} (curves) or \code{horizon} (restricted means). For
+\item{\dots}{For \code{predict}, \code{times} (curves) or \code{horizon} (restricted means).
+  Past the end of follow-up the result is \code{NaN}, unless \code{extend = TRUE}. For
   \code{plot}, graphical parameters.}
 }
 \value{

@@ -10,11 +10,13 @@ Fit the Python estimators \code{SurvivalDSA}, \code{BaggedSurvivalTrees}, \code{
 \code{DSARegressor} and \code{DSAClassifier} by formula.
 }
 \usage{
-survival_dsa(formula, data, ..., weights, groups, subset, preset = NULL)
-bagged_survival_trees(formula, data, ..., weights, groups, subset, preset = NULL)
-survival_stack(formula, data, ..., weights, groups, subset)
-dsa_regression(formula, data, ..., weights, groups, subset)
-dsa_classification(formula, data, ..., weights, groups, subset)
+survival_dsa(formula, data, ..., weights, counts, groups, subset,
+  preset = NULL)
+bagged_survival_trees(formula, data, ..., weights, counts, groups, subset,
+  preset = NULL)
+survival_stack(formula, data, ..., weights, counts, groups, subset)
+dsa_regression(formula, data, ..., weights, counts, groups, subset)
+dsa_classification(formula, data, ..., weights, counts, groups, subset)
 }
 \arguments{
 \item{formula}{The outcome, and on the right the \emph{candidate} covariates. Terms to keep in every
@@ -28,9 +30,9 @@ dsa_classification(formula, data, ..., weights, groups, subset)
   \code{list(training, validation)} row numbers, counted from 1. The Python \code{fit}
   method's \code{censoring_weights} and \code{split_weights} go here too. Without \code{random_state},
   the seed is drawn from R's generator.}
-\item{weights, groups, subset}{Case weights, subjects whose rows stay together in folds and
-  resamples, and the rows to use. All are optional, and are looked up in \code{data} first. A column
-  named as \code{weights} or \code{groups} is left out of the formula's dot.}
+\item{weights, counts, groups, subset}{Relative weights; how many patients each row stands for;
+  subjects whose rows stay together in folds and resamples; and the rows to use. All are optional, and are looked up in \code{data} first. A column
+  named as \code{weights}, \code{counts} or \code{groups} is left out of the formula's dot.}
 \item{preset}{The name of a set of published settings, such as \code{"sinisi2005"}.}
 }
 \value{

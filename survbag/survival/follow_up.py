@@ -1,0 +1,23 @@
+"""What may be predicted past the last time to which anyone was followed: nothing but a 0."""
+
+import warnings
+
+import numpy as np
+
+from survbag.inputs.followup import TIE_TOLERANCE
+
+
+def is_past(times: np.ndarray | float, last_time: float) -> np.ndarray:
+    """Mark the times that are later than `last_time` by more than rounding."""
+    return np.asarray(times) > last_time * (1 + TIE_TOLERANCE)
+
+
+def warn_of_unknown(predicted: np.ndarray, last_time: float, time_unit: str | None) -> None:
+    """Explain any NaN among the predictions that a public method is about to return."""
+    if np.isnan(predicted).any():
+        warnings.warn(
+            f"Follow-up in the training data ends at {last_time:g}"
+            f"{f' {time_unit}' if time_unit else ''}, so later predictions are NaN. Check the unit "
+            "of the times, or give extend=True to carry each curve's last value forward.",
+            stacklevel=4,
+        )
