@@ -75,6 +75,14 @@ class Estimator(Saveable, BaseEstimator, ABC):
         """The number of the data's columns that are read."""
         return len(self.design_.inputs)
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The `importance` of each column that is read, in order, for scikit-learn's selectors."""
+        importance = self.importance()["importance"]
+        if set(self.design_.variables) != set(self.design_.inputs):
+            raise AttributeError("The formula's terms are not plain columns: use importance().")
+        return importance[list(self.design_.inputs)].to_numpy(copy=True)
+
     def _plan(self, sample: Sample) -> Any:
         """Check every argument against the data, and do no work."""
 

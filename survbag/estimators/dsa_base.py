@@ -1,5 +1,6 @@
 """What the D/S/A estimators share, whatever their outcome."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
@@ -117,6 +118,10 @@ class DSAEstimator(Estimator):
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
         """The equation in the user's units, with any centring multiplied out."""
+        # scikit-learn's selectors take any coef_ for a value a column, and no tag says otherwise.
+        # Without one they read `feature_importances_`.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
+            raise AttributeError("coef_ has a value for each term: use feature_importances_.")
         return self._equation(self.polynomial_)
 
     @property

@@ -78,7 +78,7 @@ class UncensoredDSA(DSAEstimator):
         residuals = sample.as_given(residuals)
         self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
         if sample.classes is not None:
-            self.classes_ = sample.classes
+            self.levels_ = sample.classes
             first, *later = sample.classes.tolist()
             self.facts_["Log odds"] = f"of {show(later)} against {first!r}"
         self.facts_["Risk"] = family.loss_name
@@ -124,19 +124,26 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
     Attributes
     ----------
     classes_ : ndarray
-        Sorted, or in the order of a formula's factor. Each logit compares a later class with
-        the first.
+        Sorted, as scikit-learn requires: the order of `predict_proba`'s columns.
+    levels_ : ndarray
+        The classes in the order of a formula's factor, and otherwise sorted. Each logit compares
+        a later one with the first, and `residuals_` is in this order.
     residuals_ : ndarray of shape (n_rows,) or (n_rows, n_classes)
         Observed less predicted proportions.
     """
 
     _reader = staticmethod(read_classification)
-    classes_: np.ndarray
+    levels_: np.ndarray
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, sorted."""
+        return np.sort(self.levels_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probability of each of `classes_`."""
         values = self._response(X)
-        return Family(len(self.classes_)).mean(values).T
+        return Family(len(self.levels_)).mean(values)[self.levels_.argsort()].T
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the likeliest class."""
@@ -160,4 +167,4 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
     def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
         if len(self.classes_) == 2:
             return super()._label_outputs(table)
-        return table.set_axis(self.classes_[1:], axis="columns")
+        return table.set_axis(self.levels_[1:], axis="columns")

@@ -102,7 +102,7 @@ class Design:
             return table
         if len(table.names) != len(self.inputs):
             raise ValueError(
-                f"X has {len(table.names)} features, but the model is expecting "
+                f"X has {len(table.names)} features, but survbag is expecting "
                 f"{len(self.inputs)} features as input."
             )
         return Table(table.source, self.inputs)

@@ -142,6 +142,8 @@ class Reader:
         if given is None:
             return None
         values = self.table.raw(given.strip()) if isinstance(given, str) else from_r(given)
+        if not hasattr(values, "__len__"):
+            values = np.asarray(values)
         if np.ndim(values) == 0:
             raise TypeError(f"{name} must be a column's name or one value a row; got {values!r}.")
         self.check_length(name, len(values))

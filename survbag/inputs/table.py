@@ -165,13 +165,13 @@ def read_table(data: Any, name: str = "X") -> Table:
     data = from_r(data)
     if isinstance(data, pd.DataFrame):
         return Table(data)
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{name} is sparse, which is not supported: call .toarray() on it.")
     if isinstance(data, Mapping):
         is_one_row = not any(np.ndim(column) for column in data.values())
         return Table(pd.DataFrame([data] if is_one_row else dict(data)))
     if hasattr(data, "to_pandas"):
         return read_table(_sort_levels(data.to_pandas()), name)
-    if hasattr(data, "toarray"):
-        raise TypeError(f"{name} is sparse, which is not supported: call .toarray() on it.")
     if data is None or isinstance(data, str):
         raise TypeError(f"{name} must be a data frame or an array; got {show([data])}.")
     if isinstance(data, np.ma.MaskedArray):

@@ -64,8 +64,8 @@ class UncensoredOutcome:
     def classes(self, rows: Any, index: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         """Return the classes, and each row's count of each.
 
-        They are sorted, as scikit-learn's scorers assume; but a formula's factor keeps its order,
-        so that its first level is the reference, as in R's glm.
+        They are sorted; but a formula's factor keeps its order, so that its first level is the
+        reference, as in R's glm.
         """
         if len(self.columns) == 2:
             counts = self.numbers(rows, index)[:, ::-1]
@@ -107,6 +107,8 @@ def _split(y: Any) -> tuple[list[str], list[Any]]:
         raise ValueError("This requires y to be passed, but the target y is None.")
     if getattr(getattr(y, "dtype", None), "names", None):
         raise ValueError("The outcome is censored: use a survival model, such as SurvivalDSA.")
+    if not hasattr(y, "__len__"):
+        y = np.asarray(y)
     if np.ndim(y) < 2:
         return [str(getattr(y, "name", None) or "y")], [y]
     table = read_table(y, "y")

@@ -44,7 +44,9 @@ def make_splits(
     n_subjects = len(subject_strata)
     n_folds = min(n_folds, n_subjects)
     if n_folds < 2:
-        raise ValueError("Cross-validation needs at least 2 subjects; the data have 1.")
+        raise ValueError(
+            "Cross-validation needs at least 2 subjects; the data have 1 (n_samples = 1)."
+        )
     splits = []
     for _ in range(repeats):
         # Dealing subjects out in order of stratum balances both sizes and strata.

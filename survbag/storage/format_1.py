@@ -92,6 +92,8 @@ def _model(name: str, arguments: dict[str, Any], report: dict[str, Any]) -> dict
         predictor["weights"] = take("weights")["values"]
     else:
         report["search"] = take("dsa")
+        if name == "DSAClassifier":
+            report["levels"] = take("classes")
         predictor = {"polynomial": report["search"].pop("polynomial")}
         if take("horizon", None) is not None:
             predictor |= {

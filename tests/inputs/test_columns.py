@@ -140,7 +140,7 @@ def test_arrays_are_not_copied_and_are_matched_by_position(cohort):
         assert other.values.flags.writeable
         assert_array_equal(other.values, array)
         assert_array_equal(other.design.encode(array), array)
-    with pytest.raises(ValueError, match="X has 1 features, but the model is expecting 2"):
+    with pytest.raises(ValueError, match="X has 1 features, but survbag is expecting 2"):
         sample.design.encode(array[:, :1])
     with pytest.raises(ValueError, match="Reshape"):
         sample.design.encode(array[0])

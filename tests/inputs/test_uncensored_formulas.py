@@ -66,11 +66,11 @@ def test_a_formulas_factor_keeps_its_reference_level(data):
     declared = data.assign(ill=pd.Categorical(data.ill, ["healthy", "case"]))
     slope = model.fit("ill ~ a", declared).coef_["a"]
     assert slope > 0
-    assert model.classes_.tolist() == ["healthy", "case"]
+    assert model.levels_.tolist() == ["healthy", "case"]
     assert "of 'case' against 'healthy'" in model.summary()
     predicted = model.predict(data)
     assert model.fit(declared[["a"]], declared.ill).coef_["a"] == pytest.approx(-slope)
-    assert model.classes_.tolist() == ["case", "healthy"]
+    assert model.levels_.tolist() == ["case", "healthy"]
     assert (model.predict(data) == predicted).all()
 
 

@@ -72,9 +72,12 @@ predict.survbag <- function(object, newdata, type = NULL, ...) {
   }
   what <- paste0("predictions of type \"", type, "\"")
   result <- member(object, types[[type]], what, model_columns(object, newdata), options = list(...))
-  classes <- function() as.character(member(object, "classes_"))
-  if (type == "class") result <- factor(as.character(result), classes())
-  if (type == "prob") colnames(result) <- classes()
+  labels <- function(name) as.character(member(object, name))
+  if (type == "class") result <- factor(as.character(result), labels("levels_"))
+  if (type == "prob") {
+    colnames(result) <- labels("classes_")
+    result <- result[, labels("levels_"), drop = FALSE]
+  }
   rows <- rownames(newdata)
   if (is.matrix(result)) rownames(result) <- rows else names(result) <- rows
   result
