@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.consistency import check_times
+from survbag.consistency import check_times, require
 from survbag.inputs.arguments import (
     check_choice,
     check_flag,
@@ -339,6 +339,7 @@ class SurvivalEstimator(Estimator):
     def _check_state(self) -> None:
         super()._check_state()
         check_times(self, "times_")
+        require(0 <= self.last_time_ < np.inf, "the last time")
 
     def _risk(self, values: np.ndarray) -> np.ndarray:
         return self.predictor_.risk(values, self.n_jobs)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.censoring.base import CensoringSurvival
+from survbag.inputs.copies import find_patients
 from survbag.inputs.sample import Sample
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
@@ -75,6 +76,8 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
     else:
         facts["Test set"] = _describe(testing)
         facts |= {f"{label} in it": fact for label, fact in describe_weights(testing).items()}
+        if n_seen := _count_seen(training, testing):
+            facts["Not new"] = f"{n_seen} test rows are copies of training rows: the scores flatter"
     of_all = f"of {len(folds)} folds"
     if untrained := (folds["training_events"] == 0).sum():
         facts["No event to train on"] = f"{untrained} {of_all}, where models predict no deaths"
@@ -83,6 +86,16 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
     if testing.time_unit:
         facts["Time unit"] = testing.time_unit
     return facts
+
+
+def _count_seen(training: Sample, testing: Sample) -> int:
+    """Count the test rows that are copies of a training row."""
+    values = np.vstack([training.values, testing.values])
+    outcome = np.vstack([training.outcome.columns(), testing.outcome.columns()])
+    event = np.append(training.outcome.event, testing.outcome.event)
+    if (patient := find_patients(values, outcome, event, None)) is None:
+        return 0
+    return int(np.isin(patient[len(training) :], patient[: len(training)]).sum())
 
 
 def _describe(sample: Sample) -> str:

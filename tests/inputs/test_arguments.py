@@ -21,7 +21,7 @@ def test_accepted_arguments():
     assert (check.check_jobs(None), check.check_jobs(-1.0)) == (None, -1)
     assert check.read_times(2).tolist() == [2]
     assert check.read_times(range(3, 0, -1)).tolist() == [3, 2, 1]
-    assert check.read_times(pd.Timedelta(hours=12), "days").tolist() == [0.5]
+    assert check.read_times(pd.Timedelta(12, "h"), "days").tolist() == [0.5]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_accepted_arguments():
         (lambda: check.read_times([]), "empty"),
         (lambda: check.read_times([1, -1]), "not negative; got -1"),
         (lambda: check.read_times(np.eye(2)), "one column"),
-        (lambda: check.read_times(pd.Timedelta(days=1)), "unit is not known"),
+        (lambda: check.read_times(pd.Timedelta(1, "D")), "unit is not known"),
     ],
 )
 def test_refused_arguments(call, message):

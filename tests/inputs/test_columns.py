@@ -59,8 +59,8 @@ def code(values, dtype=object, right="x"):
         ([1, -(2**31)], "int32", (), [1, NAN]),
         ([None, None], object, (), [NAN, NAN]),
         (["", "NA"], object, (), [NAN, NAN]),
-        ([pd.Timedelta(hours=36), None], "timedelta64[s]", (), [1.5, NAN]),
-        ([pd.Timedelta(hours=36), None], "duration[s][pyarrow]", (), [1.5, NAN]),
+        ([pd.Timedelta(36, "h"), None], "timedelta64[s]", (), [1.5, NAN]),
+        ([pd.Timedelta(36, "h"), None], "duration[s][pyarrow]", (), [1.5, NAN]),
     ],
 )
 def test_how_a_column_is_read(values, dtype, levels, expected):

@@ -112,6 +112,9 @@ def test_copies_in_a_test_set_do_not_narrow_the_intervals():
     )
     pd.testing.assert_frame_equal(once.scores, twice.scores, atol=1e-9)
     assert "Copies in it" in twice.summary()
+    assert "Not new" not in twice.summary()
+    leaked = sb.compare(sb.Cox(), FORMULA, train, test=pd.concat([test, train[:50]]), times=[3])
+    assert "50 test rows are copies of training rows" in leaked.summary()
 
 
 @pytest.mark.parametrize("cv", [KFold(5), np.arange(600) % 7])
