@@ -120,7 +120,8 @@ class DSAEstimator(Estimator):
         """The equation in the user's units, with any centring multiplied out."""
         # scikit-learn's selectors take any coef_ for a value a column, and no tag says otherwise.
         # Without one they read `feature_importances_`.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
+        caller = sys._getframe().f_back  # None from R
+        if caller and caller.f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
             raise AttributeError("coef_ has a value for each term: use feature_importances_.")
         return self._equation(self.polynomial_)
 
