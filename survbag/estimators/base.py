@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from survbag.inputs.arguments import (
     read_times,
 )
 from survbag.inputs.design import Design
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
@@ -37,6 +38,7 @@ from survbag.storage.state import Sometimes
 from survbag.survival.curves import StepFunction, median, restricted_mean, thin
 from survbag.survival.follow_up import is_past, warn_of_unknown
 from survbag.survival.predictor import Predictor
+from survbag.survival.strata import Strata
 from survbag.validation.inspection import partial_dependence, permutation_importance
 
 MOST_TIMES = 1000
@@ -58,6 +60,8 @@ class Estimator(Saveable, BaseEstimator, ABC):
     A fit's whole state is the annotated attributes that end in "_", and those are what is saved.
     """
 
+    # Which of strata() and offset() the model has a meaning for.
+    _specials: ClassVar[tuple[str, ...]] = ()
     na_action: str
     n_jobs: int | None = None
     design_: Design
@@ -92,6 +96,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def _learn(self, sample: Sample, **options: Any) -> Self:
         """Replace any earlier fit; `options` go to `_plan`."""
         self._check_arguments_present()
+        refuse_specials(sample.design, type(self).__name__, self._specials)
         plan = self._plan(sample, **options)
         self._forget()
         try:
@@ -251,7 +256,7 @@ class SurvivalEstimator(Estimator):
         if len(limits) != 1 or not np.isfinite(limits[0]):
             raise ValueError(f"horizon must be one finite time, not {horizon!r}.")
         means = self._reduce_curves(values, partial(restricted_mean, horizon=limits[0]))
-        if not check_flag("extend", extend) and is_past(limits[0], self.last_time_):
+        if not check_flag("extend", extend) and horizon is not None:
             means[np.isnan(self._survival(X, limits, False).to_numpy()[:, 0])] = np.nan
         return self._explained(means)
 
@@ -316,7 +321,7 @@ class SurvivalEstimator(Estimator):
         """Draw the predicted survival curve of each row."""
         check_is_fitted(self)
         times = np.unique(np.r_[0.0, self.times_, self.last_time_])
-        return plot_survival(self.predict_survival(X, times), self.time_unit_, ax)
+        return plot_survival(self._survival(X, times, False), self.time_unit_, ax)
 
     def plot_permutation_importance(
         self, X: Any, y: Any = None, top: int = 20, ax: Axes | None = None, **options: Any
@@ -346,6 +351,8 @@ class SurvivalEstimator(Estimator):
 
     def _survival(self, X: Any, times: Any, extend: bool) -> pd.DataFrame:
         values = self._encode(table := read_table(X))
+        strata = None if times is None else self._strata()
+        last = self.last_time_ if strata is None else strata.follow_up(values)[:, None]
         times = self.times_ if times is None else read_times(times, self.time_unit_)
         if len(values) * len(times) > MOST_CURVE_VALUES:
             raise ValueError(
@@ -353,13 +360,18 @@ class SurvivalEstimator(Estimator):
                 f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
             )
         survival = self.predictor_.survival(values, times, self.n_jobs)
-        if not check_flag("extend", extend) and (past := is_past(times, self.last_time_)).any():
+        if not check_flag("extend", extend) and (past := is_past(times, last)).any():
             survival = np.where(past & (survival > 0), np.nan, survival)
         return pd.DataFrame(survival, table.index, pd.Index(times, name="time"), copy=False)
 
     def _explained(self, predicted: Predicted) -> Predicted:
-        warn_of_unknown(np.asarray(predicted), self.last_time_, self.time_unit_)
+        strata = self._strata()
+        ends = [self.last_time_] if strata is None else strata.last_times.tolist()
+        warn_of_unknown(np.asarray(predicted), ends, self.time_unit_)
         return predicted
+
+    def _strata(self) -> Strata | None:
+        return getattr(self.predictor_, "strata", None)
 
     def _labelled(self, X: Any, y: Any, **weights: Any) -> Sample:
         check_is_fitted(self)

@@ -126,6 +126,7 @@ def _read_test(
     if y is None and training.design.response is None:
         raise TypeError("Without a formula, test must be a pair: test=(X_test, y_test).")
     weight, groups, counts = (v if isinstance(v, str) else None for v in (weight, groups, counts))
+    groups = training.design.cluster or groups
     return read_new_survival(training.design, X, y, weight, groups, na_action, counts)
 
 

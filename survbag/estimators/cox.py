@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.arguments import check_automatic
+from survbag.inputs.dsa_arguments import read_forced
+from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling
 from survbag.reporting.importance import ranking
 from survbag.reporting.summary import Summary, summarise
-from survbag.survival.cox.predictor import ProportionalHazards, spread_by_variable
-from survbag.survival.cox.ridge import fit_cox, standard_errors
-from survbag.survival.cox.sweep import make_sweep
+from survbag.survival.cox.predictor import ProportionalHazards
+from survbag.survival.cox.procedure import fit_model
 
 MOST_DIMENSIONS = 5000
 
@@ -27,16 +28,21 @@ MOST_DIMENSIONS = 5000
 class Cox(SurvivalEstimator):
     """Cox's proportional hazards model, with a ridge penalty that is tuned by default.
 
-    Ties follow Efron's rule. Factors are coded as in R, and a missing value is filled with its
-    column's training mean. The risk score is the log hazard ratio against a row of means.
+    Ties follow Efron's rule. A missing value is filled with its column's training mean, and a
+    shrunken indicator such as ``is.na(age)`` learns what its absence tells. The formula may hold
+    ``strata()``, ``offset()`` and ``cluster()``. The risk score is the log hazard ratio against a
+    row of means, plus the log of observed over expected deaths in any stratum.
 
     Parameters
     ----------
     penalty : "auto" or float, default="auto"
-        The fit maximises the log partial likelihood minus `penalty` / 2 times the sum of the
-        squared coefficients, with numeric columns scaled to a standard deviation of 1 and binary
-        ones to a range of 2. "auto" chooses it by marginal likelihood. With 0 the fit is that of
-        R's ``coxph``.
+        Given a number, the fit maximises the log partial likelihood minus `penalty` / 2 times the
+        sum of the squared coefficients of R's columns, with numeric ones scaled to a standard
+        deviation of 1 and binary ones to a range of 2. With 0 it is that of R's ``coxph``.
+        "auto" chooses by marginal likelihood, shrinks all of a factor's levels alike, and spares
+        the few columns, if any, that stand out from the rest.
+    force : str or list of str, optional
+        Terms of the formula to leave unpenalised, as in ``["age", "stage"]`` or ``"age + stage"``.
     na_action : {"fail", "omit"}, default="fail"
         What to do with rows whose outcome is missing.
 
@@ -45,13 +51,15 @@ class Cox(SurvivalEstimator):
     coef_ : Series
         Log hazard ratios for one unit of each column, in the data's own units.
     standard_error_ : Series or None
-        Their standard errors, if the penalty is 0.
+        Their standard errors, if the penalty is 0: robust ones, given groups or unequal weights.
     penalty_ : float
-        The penalty used.
+        The penalty that the columns share.
     """
 
+    _specials = ("strata", "offset")
     penalty: float | str = "auto"
     _: KW_ONLY
+    force: Any = None
     na_action: str = "fail"
 
     predictor_: ProportionalHazards = field(init=False)
@@ -80,15 +88,12 @@ class Cox(SurvivalEstimator):
         if self.standard_error_ is not None:
             z = self.coef_ / self.standard_error_
             table["se(coef)"], table["z"], table["p"] = self.standard_error_, z, 2 * ndtr(-abs(z))
-        strongest = np.argsort(-self.spread_[self.design_.column_variable], kind="stable")
+        strongest = np.argsort(-self.spread_[self.predictor_.reported()[1]], kind="stable")
         tables = {"Coefficients, by importance": table.iloc[strongest]} if len(table) else {}
         return summarise("Cox proportional hazards model", facts, tables)
 
-    def _fit(self, sample: Sample, plan: float | None) -> None:
-        matrix = sample.design.expand(sample.values)
-        scaling = Scaling.learn(matrix, sample.weight).for_ridge()
-        X = scaling.standardise(matrix)
-        fit = fit_cox(X, make_sweep(sample.outcome, sample.weights), plan)
+    def _fit(self, sample: Sample, plan: tuple[float | None, list[int]]) -> None:
+        fit = fit_model(sample, *plan)
         if not fit.converged:
             warnings.warn(
                 "A coefficient may be infinite: some columns put the deaths in perfect order. "
@@ -96,32 +101,30 @@ class Cox(SurvivalEstimator):
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        self.predictor_ = ProportionalHazards(
-            sample.design, scaling, fit.coef, fit.likelihood.baseline()
-        )
+        self.predictor_, self.coef_, self.spread_ = fit.predictor, fit.coef, fit.spread
         self.penalty_, self.converged_ = fit.penalty, fit.converged
-        self.degrees_of_freedom_ = fit.degrees_of_freedom
-        columns = pd.Index(sample.design.columns)
-        self.coef_, self.standard_error_ = (
-            pd.Series(fit.coef / scaling.scale, columns, name="coef"),
-            None,
-        )
-        if plan == 0:
-            errors = standard_errors(fit.likelihood) / scaling.scale
-            self.standard_error_ = pd.Series(errors, columns, name="se")
-        self.spread_ = spread_by_variable(X, fit.coef, sample)
+        self.standard_error_, self.degrees_of_freedom_ = fit.standard_error, fit.degrees_of_freedom
+        if fit.standard_error is not None:
+            units = "row" if sample.groups is None else "group"
+            kind = f"robust (sandwich), by {units}" if fit.robust else "from the information"
+            self.facts_["Standard errors"] = kind
+        if fit.predictor.strata is not None:
+            self.facts_["Strata"] = str(len(fit.predictor.strata.curves))
+        if offsets := [sample.design.features[each] for each in sample.design.offsets]:
+            self.facts_["Offset"] = " + ".join(offsets)
+        if plan[1]:
+            self.facts_["Unpenalised"] = show([sample.design.columns[each] for each in plan[1]])
 
     def _check_state(self) -> None:
         super()._check_state()
         check_arrays(self, "spread_", np.float64, len(self.design_.variables))
+        names = self.predictor_.reported()[0]
         for table in (self.coef_, self.standard_error_):
-            require(
-                table is None or table.index.tolist() == self.design_.columns,
-                "a coefficient's name",
-            )
+            require(table is None or table.index.tolist() == names, "a coefficient's name")
 
-    def _plan(self, sample: Sample) -> float | None:
-        n_rows, n_columns = len(sample), len(sample.design.columns)
+    def _plan(self, sample: Sample) -> tuple[float | None, list[int]]:
+        design = sample.design
+        n_rows, n_columns = len(sample), design.is_covariate(design.column_feature).sum()
         if min(n_rows, n_columns) > MOST_DIMENSIONS:
             raise ValueError(
                 f"Cox has a limit of {MOST_DIMENSIONS:,} on the lesser of rows ({n_rows:,}) and "
@@ -132,4 +135,16 @@ class Cox(SurvivalEstimator):
             raise ValueError(
                 f"penalty=0 cannot fit {n_columns:,} columns to {n_rows:,} rows. Use a penalty."
             )
-        return penalty
+        forced = read_forced(self.force, design)
+        if products := [term for term in forced if len(term) > 1]:
+            name = ":".join(design.columns[column] for column in products[0])
+            raise ValueError(
+                f"force names the product {name}, but Cox fits only the formula's terms. Add it to "
+                "the formula, as a:b or I(a^2), and give force that name."
+            )
+        columns = [column for (column,) in forced]
+        if not design.is_covariate(design.column_feature[columns]).all():
+            raise ValueError("force names strata() or offset(), which has no coefficient to fit.")
+        if len(forced) >= n_rows:
+            raise ValueError(f"force leaves {len(forced)} columns unpenalised, for {n_rows} rows.")
+        return penalty, columns

@@ -11,8 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from survbag.estimators.base import outcome_or_data
 from survbag.inputs.arguments import check_jobs
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import Scaling
+from survbag.survival.cox.robust import subjects_for_sandwich
 from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.cox.univariate import fit_each_column
 
@@ -24,6 +26,7 @@ def cox_screen(
     y: Any = None,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     counts: Any = None,
     data: Any = None,
     na_action: str = "fail",
@@ -41,7 +44,9 @@ def cox_screen(
     y : DataFrame or outcome
         The data after a formula, and otherwise the outcome, as made by `Surv`.
     sample_weight : array or column name, optional
-        Relative weights. Standard errors are those of their effective sample size.
+        Relative weights. If they differ, standard errors are the robust kind.
+    groups : array or column name, optional
+        Subjects, by which standard errors are then robust; the same as ``cluster()``.
     counts : array or column name, optional
         How many patients each row stands for.
     data : DataFrame, optional
@@ -60,7 +65,8 @@ def cox_screen(
         and a p of 1, where Wald's test breaks down; a warning names it.
     """
     check_jobs(n_jobs)
-    sample = read_survival(X, outcome_or_data(y, data), sample_weight, None, na_action, counts)
+    sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, na_action, counts)
+    refuse_specials(sample.design, "cox_screen")
     columns = pd.Index(sample.design.columns, name="column")
     matrix = sample.design.expand(sample.values)
     missing = np.isnan(matrix)
@@ -68,7 +74,8 @@ def cox_screen(
     if missing.any():
         n_missing = missing.sum(axis=0)
         matrix = Scaling.learn(matrix, sample.weight).fill(matrix)
-    coef, error = fit_each_column(matrix, make_sweep(sample.outcome, sample.weights), n_jobs)
+    sweep = make_sweep(sample.outcome, sample.weights)
+    coef, error = fit_each_column(matrix, sweep, n_jobs, subjects_for_sandwich(sample, sweep))
     infinite, tested = np.isinf(error), ~np.isnan(error)
     p = 2 * ndtr(-abs(np.where(infinite, 0, coef)) / error)
     adjusted = p.copy()

@@ -11,6 +11,7 @@ from survbag.dsa.search.walk import Limits, Path, search
 from survbag.estimators.dsa_settings import check_search_memory, read_limits
 from survbag.inputs.arguments import check_flag
 from survbag.inputs.dsa_arguments import read_forced
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_regression
 from survbag.inputs.scaling import Scaling
 from survbag.parallel import spread
@@ -79,6 +80,7 @@ def dsa_path(
     """
     size, order, degree = read_limits(maxsize, maxorderint, maxsumofpow)
     sample = read_regression(X, y, sample_weight, counts=counts)
+    refuse_specials(sample.design, "dsa_path")
     names, forced = sample.design.columns, read_forced(force, sample.design, size)
     check_search_memory(len(sample), len(names), size, order)
     moves = check_flag("deletion", deletion), check_flag("substitution", substitution)

@@ -10,6 +10,7 @@ from survbag.censoring.models import censoring_model, warn_once
 from survbag.censoring.weights import Cap
 from survbag.inputs.arguments import read_horizon
 from survbag.inputs.followup import read_outcome
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import Sample
@@ -100,7 +101,9 @@ def _read(y: Any, X: Any, sample_weight: Any, counts: Any) -> Sample:
         X, y = y, X
     elif X is None:
         X = np.empty((len(read_outcome(y)), 0))
-    return read_survival(X, y, sample_weight, counts=counts)
+    sample = read_survival(X, y, sample_weight, counts=counts)
+    refuse_specials(sample.design, "The outcome's formula in ipcw")
+    return sample
 
 
 def _diagnose(

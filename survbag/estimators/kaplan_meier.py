@@ -1,27 +1,33 @@
 """The model that ignores the covariates."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.sample import Sample
 from survbag.reporting.importance import ranking
 from survbag.reporting.summary import Summary, summarise
+from survbag.storage.state import Sometimes
 from survbag.survival.curves import Curve, median, restricted_mean, thin
-from survbag.survival.predictor import OneCurve
-from survbag.survival.risk_sets import kaplan_meier
+from survbag.survival.predictor import OneCurve, Predictor
+from survbag.survival.risk_sets import RiskSets, kaplan_meier
+from survbag.survival.strata import CurveByStratum, Strata, find_strata
 
 SUMMARY_TIMES = 6
 
 
 @dataclass(repr=False, eq=False)
 class KaplanMeier(SurvivalEstimator):
-    """One Kaplan-Meier curve for every row: the baseline that other models must beat.
+    """The Kaplan-Meier curve: the baseline that other models must beat.
 
-    It takes covariates as any model does, and ignores them. Every risk score is 0.
+    It takes covariates as any model does, and ignores them; every risk score is 0. With
+    ``strata(arm)`` in the formula each stratum has its own curve, and its risk score is the log of
+    its observed over its expected deaths.
 
     Parameters
     ----------
@@ -29,30 +35,69 @@ class KaplanMeier(SurvivalEstimator):
         What to do with rows whose outcome is missing.
     """
 
+    _specials = ("strata",)
     _: KW_ONLY
     na_action: str = "fail"
 
-    predictor_: OneCurve = field(init=False)
+    predictor_: Predictor = field(init=False)
+    # Only with strata.
+    spread_: Sometimes[np.ndarray] = field(init=False)
 
     def importance(self) -> pd.DataFrame:
-        """Give every variable an importance of 0."""
+        """Give strata the standard deviation of the risk score, and every other variable 0."""
         check_is_fitted(self)
-        return ranking(self.design_, np.zeros(len(self.design_.variables)))
+        return ranking(
+            self.design_, getattr(self, "spread_", np.zeros(len(self.design_.variables)))
+        )
 
     def summary(self) -> Summary:
-        """Describe the data and the curve."""
-        facts = self._facts()
-        times, curve = self.predictor_.curve.times, self.predictor_.curve.values[None, :]
-        half, mean = median(times, curve)[0], restricted_mean(times, curve, self.last_time_)[0]
-        facts["Median survival"] = f"{half:.4g}" if np.isfinite(half) else "not reached"
+        """Describe the data and the curves."""
+        facts, predictor = self._facts(), cast(OneCurve | CurveByStratum, self.predictor_)
+        shown = pd.Index(thin(predictor.curve.times, SUMMARY_TIMES), name="time")
+        if isinstance(predictor, CurveByStratum):
+            return summarise("Kaplan-Meier estimates", facts, _by_stratum(predictor.strata, shown))
+        half, mean = _median_and_mean(predictor.curve, self.last_time_)
+        facts["Median survival"] = half
         facts["Restricted mean"] = f"{mean:.4g}, up to time {self.last_time_:.4g}"
-        shown = thin(times, SUMMARY_TIMES)
-        table = pd.DataFrame(
-            {"survival": self.predictor_.curve.at(shown)}, pd.Index(shown, name="time")
-        )
+        table = pd.DataFrame({"survival": predictor.curve.at(shown.to_numpy())}, shown)
         return summarise("Kaplan-Meier estimate", facts, {"Curve": table})
 
     def _fit(self, sample: Sample, plan: None) -> None:
-        curve = kaplan_meier(sample.outcome, sample.weight)
-        steps = np.diff(curve.values, prepend=1.0) < 0
-        self.predictor_ = OneCurve(Curve(curve.times[steps], curve.values[steps]))
+        design, stratum = sample.design, find_strata(sample)
+        if n_ignored := len(design.variables) - design.is_stratum.sum():
+            self.facts_["Variables"] += (
+                f" ({n_ignored} ignored: for a curve for each group, write strata(group))"
+            )
+        pooled = kaplan_meier(sample.outcome, sample.weight).steps()
+        if stratum is None:
+            self.predictor_ = OneCurve(pooled)
+            return
+        sets = RiskSets(sample.outcome, stratum)
+        hazard = sets.hazard(sample.weight)
+        curves = [sets.product_limit(hazard, each).steps() for each in range(stratum.max() + 1)]
+        strata = Strata.learn(sample, stratum, curves)
+        self.predictor_, self.spread_ = CurveByStratum(pooled, strata), strata.spread(sample)
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        require(isinstance(self.predictor_, OneCurve | CurveByStratum), "the kind of predictor")
+        if hasattr(self, "spread_"):
+            check_arrays(self, "spread_", np.float64, len(self.design_.variables))
+
+
+def _median_and_mean(curve: Curve, horizon: float) -> tuple[str, float]:
+    times, survival = curve.times, curve.values[None, :]
+    half, mean = median(times, survival)[0], restricted_mean(times, survival, horizon)[0]
+    return f"{half:.4g}" if np.isfinite(half) else "not reached", mean
+
+
+def _by_stratum(strata: Strata, times: pd.Index) -> dict[str, pd.DataFrame]:
+    names, horizon = pd.Index(strata.names(), name="stratum"), strata.last_times.min()
+    centres = [_median_and_mean(curve, horizon) for curve in strata.curves]
+    table = pd.DataFrame(centres, names, ["median", f"mean up to {horizon:.4g}"])
+    survival = np.array([curve.at(times.to_numpy()) for curve in strata.curves])
+    survival[(strata.last_times[:, None] < times.to_numpy()) & (survival > 0)] = np.nan
+    return {
+        "Strata": table.assign(**{"last time": strata.last_times}),
+        "Survival": pd.DataFrame(survival, names, times.map("{:.4g}".format)),
+    }

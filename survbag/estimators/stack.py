@@ -61,6 +61,7 @@ class SurvivalStack(SurvivalEstimator):
         The models, fitted to all the rows.
     """
 
+    _specials = ("strata", "offset")
     estimators: Any = None
     _: KW_ONLY
     cv: Any = 5

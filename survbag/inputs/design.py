@@ -41,6 +41,10 @@ class Design:
         The formula's left side.
     event_code : int or None
         The status that meant an event: 1, or 2 in R's 1/2 coding.
+    offsets : tuple of int
+        The features that are written offset(x).
+    cluster : str or None
+        The column that cluster() names.
     """
 
     inputs: tuple[str, ...]
@@ -57,6 +61,14 @@ class Design:
     column_variable: np.ndarray
     response: str | None = None
     event_code: int | None = None
+    offsets: tuple[int, ...] = ()
+    cluster: str | None = None
+
+    def is_covariate(self, features: np.ndarray) -> np.ndarray:
+        """Mark the `features` that are neither strata nor offsets."""
+        special = self.is_stratum.copy()
+        special[list(self.offsets)] = True
+        return ~special[features]
 
     def levels(self, feature: int) -> tuple[str, ...]:
         """List a feature's levels, the reference first; none if it is numeric."""
@@ -146,6 +158,7 @@ class Design:
             "a design's columns",
         )
         check_arrays(self, "is_stratum", np.bool_, n_features)
+        require(within(np.array(self.offsets), n_features), "a design's offsets")
         require(within(self.feature_variable, len(self.variables)), "a design's variables")
         require(within(np.array(atoms.computed), len(atoms.names)), "a design's expressions")
         if atoms.computed:

@@ -12,6 +12,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.followup import STATUS_NAMES, evaluate_followup, read_followup
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.grammar import Node, parse_expression, parse_formula
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.hints import warn_of_counts
 from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
@@ -124,7 +125,9 @@ def read_covariates(formula: Any, table: Table, dot: Sequence[str]) -> tuple[Des
     left, right = parse_formula(formula)
     if left is not None:
         raise ValueError(f"This formula must have no left side: remove {left.label}.")
-    return learn_design(table, right, dot, strata=True)
+    design, values = learn_design(table, right, dot)
+    refuse_specials(design, "A censoring model", ["strata"])
+    return design, values
 
 
 def read_new_survival(

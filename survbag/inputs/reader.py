@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from survbag.inputs.arguments import check_choice, read_counts, read_weights
 from survbag.inputs.columns import read_codes
@@ -12,6 +13,7 @@ from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, parse_formula
 from survbag.inputs.formula.memory import Memory
+from survbag.inputs.formula.specials import special_columns, take_cluster
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.rows import check_same_rows, index_of
@@ -27,6 +29,8 @@ class Reader:
     ----------
     left, right : Node or None
         The formula's sides.
+    cluster : str or None
+        The column that cluster() names, which has been taken out of `right`.
     table, kept : Table
         All the rows, and those with an outcome.
     rows : ndarray of int
@@ -39,9 +43,11 @@ class Reader:
         self.omit = check_choice("na_action", na_action, ("fail", "omit")) == "omit"
         self.left: Node | None = None
         self.right: Node | None = None
+        self.cluster: str | None = None
         X = from_r(X)
         if isinstance(X, str):
-            self.left, self.right = parse_formula(X)
+            self.left, right = parse_formula(X)
+            self.right, self.cluster = take_cluster(right)
             if self.left is None:
                 raise ValueError("The formula needs an outcome on the left of its ~.")
             self.table = read_table(y, "The data after a formula")
@@ -105,8 +111,9 @@ class Reader:
 
     def covariates(self, *others: Any) -> tuple[Design, np.ndarray]:
         """Learn the design from the kept rows. Columns that `others` name are not candidates."""
-        reserved = [name.strip() for name in others if isinstance(name, str)]
+        reserved = [name.strip() for name in (*others, self.cluster) if isinstance(name, str)]
         reserved += [] if self.left is None else self.left.names()
+        reserved += [] if self.right is None else special_columns(self.right)
         whole = None if self.kept is self.table else self.table
         dot = self.kept.candidates(reserved)
         design, values = learn_design(self.kept, self.right, dot, whole=whole)
@@ -120,7 +127,7 @@ class Reader:
         if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
             raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
         atoms = design.atoms.remember(self.evaluator.memory)
-        return replace(design, atoms=atoms, response=self.left.text), values
+        return replace(design, atoms=atoms, response=self.left.text, cluster=self.cluster), values
 
     def weights(self, given: Any) -> np.ndarray:
         """Read the kept rows' weights."""
@@ -129,7 +136,14 @@ class Reader:
 
     def groups(self, given: Any) -> np.ndarray | None:
         """Read the kept rows' subjects."""
-        return None if given is None else read_codes(self._select("groups", given), "groups")
+        codes = None if given is None else read_codes(self._select("groups", given), "groups")
+        if self.cluster is None:
+            return codes
+        name = f"cluster({self.cluster})"
+        clusters = read_codes(self._select(name, self.cluster), name)
+        if codes is not None and (pd.factorize(codes)[0] != pd.factorize(clusters)[0]).any():
+            raise ValueError(f"{name} and groups= name different subjects. Give only one of them.")
+        return clusters
 
     def check_length(self, name: str, length: int) -> None:
         """Refuse an argument that has not one value for each row."""

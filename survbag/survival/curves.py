@@ -24,6 +24,11 @@ class Curve:
         """Read the curve at `times`, of any shape and order, or just `before` them."""
         return np.append(self.start, self.values)[steps_taken(self.times, times, before)]
 
+    def steps(self) -> "Curve":
+        """Leave out the times at which the value does not change."""
+        changes = np.diff(self.values, prepend=self.start) != 0
+        return Curve(self.times[changes], self.values[changes], self.start)
+
     def check(self, design: Design) -> None:
         """Check a loaded record."""
         check_times(self, "times")

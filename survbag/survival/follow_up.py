@@ -7,16 +7,20 @@ import numpy as np
 from survbag.inputs.followup import TIE_TOLERANCE
 
 
-def is_past(times: np.ndarray | float, last_time: float) -> np.ndarray:
+def is_past(times: np.ndarray | float, last_time: np.ndarray | float) -> np.ndarray:
     """Mark the times that are later than `last_time` by more than rounding."""
     return np.asarray(times) > last_time * (1 + TIE_TOLERANCE)
 
 
-def warn_of_unknown(predicted: np.ndarray, last_time: float, time_unit: str | None) -> None:
-    """Explain any NaN among the predictions that a public method is about to return."""
+def warn_of_unknown(predicted: np.ndarray, ends: list[float], time_unit: str | None) -> None:
+    """Explain any NaN among the predictions that a public method is about to return.
+
+    Follow-up `ends` at one time, or at one for each stratum.
+    """
     if np.isnan(predicted).any():
+        span = f"{min(ends):g} to {max(ends):g}" if min(ends) < max(ends) else f"{ends[0]:g}"
         warnings.warn(
-            f"Follow-up in the training data ends at {last_time:g}"
+            f"Follow-up in the training data{', by stratum,' * (len(ends) > 1)} ends at {span}"
             f"{f' {time_unit}' if time_unit else ''}, so later predictions are NaN. Check the unit "
             "of the times, or give extend=True to carry each curve's last value forward.",
             stacklevel=4,

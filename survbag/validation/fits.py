@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from survbag.inputs.design import Design
+from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.storage.archive import Saveable
@@ -103,6 +104,9 @@ def _check_model(name: str, estimator: Any, sample: Sample) -> None:
                 f"Model {name!r} has no {method} method. Pass a survival estimator of survbag or "
                 "scikit-survival that predicts curves, or a Pipeline or search that ends in one."
             )
+    sample = _as_seen_by(estimator, sample)
+    culprit = f"Model {name!r}, a {type(estimator).__name__},"
+    refuse_specials(sample.design, culprit, getattr(estimator, "_specials", ()))
     if _is_ours(estimator):
         with naming(f"model {name!r}"), warnings.catch_warnings(action="ignore"):
             clone(estimator)._plan(sample)
@@ -130,6 +134,7 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 def fit_on(estimator: Any, sample: Sample) -> Any:
     """Fit a clone of `estimator`. Pass the result to `predictor_of`."""
+    sample = _as_seen_by(estimator, sample)
     if _is_ours(estimator):
         return clone(estimator)._learn(sample)
     first = _steps(estimator)[0]
@@ -147,6 +152,14 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
 def predictor_of(fitted: Any) -> Predictor:
     """Find the predictor of what `fit_on` gave."""
     return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_
+
+
+def _as_seen_by(estimator: Any, sample: Sample) -> Sample:
+    """Make strata plain factors for a model that has no baseline for each."""
+    design = sample.design
+    if not design.is_stratum.any() or "strata" in getattr(estimator, "_specials", ()):
+        return sample
+    return replace(sample, design=replace(design, is_stratum=np.zeros_like(design.is_stratum)))
 
 
 def _is_ours(estimator: Any) -> bool:

@@ -32,18 +32,16 @@ def weighting(case):
     return {"fraction": {"sample_weight": "fraction"}, "count": {"counts": "count"}}.get(case, {})
 
 
-def widening(veteran, case):
-    """Say by how much R's errors grow when its weights total the effective sample size."""
-    weight = np.ones(len(veteran)) if case == "plain" else veteran[case]
-    total = weight.sum() if case == "count" else len(veteran)
-    return np.sqrt(total * (weight**2).sum()) / weight.sum()
+def expected(case):
+    """R's fit, with robust errors for unequal weights, and for rows so varied as to be copies."""
+    return R[case] | R["robust"].get({"fraction": "weighted", "count": "copies"}.get(case), {})
 
 
 @WEIGHTINGS
 def test_unpenalised_cox_equals_r(veteran, case):
     fit = sb.Cox(penalty=0).fit(FORMULA, veteran, **weighting(case))
     assert fit.coef_.to_dict() == pytest.approx(R[case]["coef"], rel=1e-7)
-    assert_allclose(fit.standard_error_ / widening(veteran, case), R[case]["se"], rtol=1e-7)
+    assert_allclose(fit.standard_error_, expected(case)["se"], rtol=1e-7)
     assert_allclose(
         fit.predict_survival(veteran[:5], R["times"], extend=True), R[case]["survival"], atol=1e-8
     )
@@ -60,10 +58,37 @@ def test_kaplan_meier_equals_r(veteran, case):
 def test_screen_equals_r(veteran, case):
     table = sb.cox_screen(FORMULA, veteran, **weighting(case))
     assert list(table.index) == list(R[case]["coef"])
-    for column, (coef, error, _) in R[case]["single"].items():
-        error *= widening(veteran, case)
-        expected = coef, error, 2 * norm.sf(abs(coef) / error)
-        assert_allclose(table.loc[column, ["coef", "se", "p"]], expected, rtol=1e-6)
+    for column, (coef, error, *_) in expected(case)["single"].items():
+        values = coef, error, 2 * norm.sf(abs(coef) / error)
+        assert_allclose(table.loc[column, ["coef", "se", "p"]], values, rtol=1e-6)
+
+
+@pytest.mark.parametrize("multiple", [1, 5.93, 1e-4])
+@pytest.mark.parametrize("case", ["weighted", "grouped", "both"])
+def test_robust_standard_errors_equal_r(veteran, case, multiple):
+    weight = multiple * veteran["fraction"] ** (case != "grouped")
+    groups, r = None if case == "weighted" else "id", R["robust"][case]
+    fit = sb.Cox(0).fit(FORMULA, veteran, weight, groups=groups)
+    assert fit.coef_.to_dict() == pytest.approx(r["coef"], rel=1e-7)
+    assert_allclose(fit.standard_error_, r["se"], rtol=1e-7)
+    assert f"robust (sandwich), by {'group' if groups else 'row'}" in fit.summary()
+    table = sb.cox_screen(FORMULA, veteran, weight, groups=groups)
+    for column, values in r["single"].items():
+        assert_allclose(table.loc[column, ["coef", "se"]], values, rtol=1e-6)
+
+
+def test_equal_weights_keep_the_plain_standard_errors(veteran):
+    fit = sb.Cox(0).fit(FORMULA, veteran, np.full(len(veteran), 2.5))
+    assert_allclose(fit.standard_error_, R["plain"]["se"], rtol=1e-7)
+    assert "from the information" in fit.summary()
+
+
+def test_a_weighted_screen_of_noise_keeps_its_level():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 1000)), sb.Surv(rng.exponential(size=600), np.arange(600) < 150)
+    # A case-cohort design.
+    p = sb.cox_screen(X, y, np.where(y["event"], 1, 6.0))["p"]
+    assert 0.03 < (p < 0.05).mean() < 0.07
 
 
 def test_screen_gives_table_4():
@@ -106,7 +131,12 @@ def test_coefficients_follow_the_units_and_predictions_do_not(veteran):
     fit, other = sb.Cox().fit(FORMULA, veteran), sb.Cox().fit(FORMULA, other_units)
     assert_allclose(other.coef_[["age", "prior"]], fit.coef_[["age", "prior"]] * [1 / 365, 10])
     assert_allclose(other.predict(other_units), fit.predict(veteran))
-    assert_allclose(sb.Cox(fit.penalty_).fit(FORMULA, veteran).coef_, fit.coef_)
+
+
+def test_the_chosen_penalty_gives_the_same_fit(veteran):
+    formula = FORMULA + " - celltype"
+    fit = sb.Cox().fit(formula, veteran)
+    assert_allclose(sb.Cox(fit.penalty_).fit(formula, veteran).coef_, fit.coef_)
 
 
 def test_importance_is_the_spread_of_each_variables_effect(veteran):
@@ -143,7 +173,7 @@ def test_a_bad_penalty_is_named_and_leaves_the_earlier_fit(veteran, penalty):
 
 def test_a_fit_that_fails_leaves_no_half_fit(veteran, monkeypatch):
     fit = sb.Cox().fit(FORMULA, veteran)
-    monkeypatch.setattr("survbag.estimators.cox.fit_cox", None)
+    monkeypatch.setattr("survbag.estimators.cox.fit_model", None)
     with pytest.raises(TypeError):
         fit.fit(FORMULA, veteran)
     with pytest.raises(NotFittedError):

@@ -13,6 +13,7 @@ from survbag.inputs.design import Design, Product
 from survbag.inputs.formula.algebra import Atom, Term, expand_terms, first_levels
 from survbag.inputs.formula.atoms import Atoms
 from survbag.inputs.formula.grammar import Node
+from survbag.inputs.formula.specials import find_special
 from survbag.inputs.messages import shorten
 from survbag.inputs.table import Table
 
@@ -24,7 +25,6 @@ def learn_design(
     table: Table,
     right: Node | None,
     dot: Sequence[str],
-    strata: bool = False,
     whole: Table | None = None,
 ) -> tuple[Design, np.ndarray]:
     """Code a formula's right side, or without one the columns `dot`, and read the features.
@@ -40,13 +40,7 @@ def learn_design(
         inputs = tuple(dict.fromkeys(itertools.chain.from_iterable(mentioned)))
     if whole is not None:
         hints.check_covariates_kept(inputs, table.empty(inputs), whole.empty(inputs))
-    stratum = [i for i, a in enumerate(listed) if isinstance(a, Node) and a.value == "strata"]
-    if stratum and not strata:
-        raise ValueError(
-            "strata() belongs in the formula of a Cox censoring model. Here, use the plain column."
-        )
-    if stratum and not set(stratum).isdisjoint(itertools.chain.from_iterable(interactions)):
-        raise ValueError("strata() cannot be part of an interaction; write strata(a, b).")
+    stratum, offsets = (find_special(name, listed, interactions) for name in ("strata", "offset"))
 
     atoms, values, widths = Atoms.learn(listed, table)
     n_plain = sum(widths[:n_main])
@@ -82,6 +76,7 @@ def learn_design(
         columns=_distinct(columns),
         column_feature=column_feature,
         column_variable=feature_variable[column_feature],
+        offsets=tuple(feature_variable.searchsorted(offsets).tolist()),
     )
     return design, design.combine(values)
 

@@ -30,8 +30,10 @@ from survbag.inputs.table import Table
 
 REFUSALS = {
     "Write ns(x, 3), or let D/S/A or the trees find the shape": ("pspline", "s", "nsk"),
-    "Offsets are not supported": ("offset",),
-    "Pass the subjects as groups= instead": ("cluster", "frailty"),
+    "Add cluster(id) to the outcome's formula as a term of its own, or pass groups=": (
+        "cluster",
+        "frailty",
+    ),
     "Time-varying effects are not supported": ("tt",),
 }
 
@@ -66,6 +68,7 @@ class Evaluator:
     def column(self, node: Node) -> Column:
         """Compute one value for each row, or for a basis such as ns() a matrix."""
         self._comparer = Comparer(node, self.memory.compared, self.learning, self.is_outcome)
+        self._term = None if self.is_outcome else node
         is_matrix = is_basis(node) and not self.is_outcome
         with np.errstate(all="ignore"):
             column = self._transform(node) if is_matrix else self._value(node)
@@ -140,7 +143,7 @@ class Evaluator:
             raise ValueError(f"{shorten(node.text)} has several columns, so it can only be a term.")
         if node.value in TRANSFORMS:
             return self._transform(node)
-        known = ", ".join(sorted({*MATHS, *self.FUNCTIONS, *TRANSFORMS} - {"strata"}))
+        known = ", ".join(sorted({*MATHS, *self.FUNCTIONS, *TRANSFORMS} - {"strata", "offset"}))
         reasons = (reason for reason, names in REFUSALS.items() if node.value in names)
         reason = next(reasons, f"Make it a column of the data; formulas know only {known}")
         raise ValueError(f"Cannot use {shorten(node.text)} in a formula. {reason}.")
@@ -239,6 +242,11 @@ class Evaluator:
         yes, no = (as_factor(branch, node.text).labels() for branch in branches)
         return from_labels(np.where(np.isnan(test), None, np.where(test != 0, yes, no)))  # type: ignore[call-overload]
 
+    def _offset(self, node: Node) -> Column:
+        if node is not self._term:
+            raise ValueError(f"{shorten(node.text)} cannot stand inside a function: add it alone.")
+        return self._numbers(_only_argument(node))
+
     def _strata(self, node: Node) -> Column:
         if not node.args:
             raise ValueError("strata() needs a column.")
@@ -262,6 +270,7 @@ class Evaluator:
         "relevel": _relevel,
         "ifelse": _ifelse,
         "strata": _strata,
+        "offset": _offset,
     }
 
 

@@ -6,44 +6,57 @@ import numpy as np
 
 from survbag.consistency import check_arrays
 from survbag.inputs.design import Design
-from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
-from survbag.survival.cox.partial_likelihood import proportional_curves
+from survbag.survival.cox.added_terms import AddedTerms, indicator_name
+from survbag.survival.cox.partial_likelihood import proportional_curves, relative_risk
 from survbag.survival.curves import Curve
 from survbag.survival.predictor import Predictor
+from survbag.survival.strata import Strata
 
 
 @dataclass(frozen=True)
 class ProportionalHazards(Predictor):
-    """Log hazard ratios of the standardised columns, and the cumulative hazard where all are 0."""
+    """Log hazard ratios of the standardised columns, and the cumulative hazard where all are 0.
+
+    An offset is a column whose coefficient is 1 in the data's units; a stratum's columns have 0.
+    """
 
     kind = "proportional hazards"
     design: Design
     scaling: Scaling
     coef: np.ndarray
-    baseline: Curve
+    baseline: Curve  # of all strata together
+    added: AddedTerms | None = None
+    strata: Strata | None = None
 
     def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        """Give the log hazard ratio against a row of means."""
-        return self.scaling.standardise(self.design.expand(values)) @ self.coef
+        """Give the log hazard ratio against a row of means, and add any stratum's excess."""
+        log_ratio = self._log_ratio(values)
+        return log_ratio if self.strata is None else log_ratio + self.strata.risk(values)
 
     def curves(
         self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
     ) -> np.ndarray:
         """Scale the baseline."""
-        return proportional_curves(self.baseline, self.risk(values), times)
+        if self.strata is None:
+            return proportional_curves(self.baseline, self._log_ratio(values), times)
+        baselines = self.strata.at(values, times, self.baseline)
+        return np.exp(-relative_risk(self._log_ratio(values))[:, None] * baselines)
+
+    def reported(self) -> tuple[list[str], np.ndarray]:
+        """Name the coefficients that are reported, and give the variable of each."""
+        design = self.design
+        columns = np.flatnonzero(design.is_covariate(design.column_feature))
+        incomplete = columns[:0] if self.added is None else self.added.incomplete
+        names = [design.columns[column] for column in columns.tolist()]
+        names += [indicator_name(design, feature) for feature in incomplete]
+        return names, design.feature_variable[np.append(design.column_feature[columns], incomplete)]
+
+    def _log_ratio(self, values: np.ndarray) -> np.ndarray:
+        matrix = self.design.expand(values)
+        total = self.scaling.standardise(matrix) @ self.coef
+        return total if self.added is None else total + self.added.risk(self.design, values, matrix)
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""
         check_arrays(self, "coef", np.float64, len(design.columns))
-
-
-def spread_by_variable(X: np.ndarray, coef: np.ndarray, sample: Sample) -> np.ndarray:
-    """Find the standard deviation of each variable's part of ``X @ coef``, for centred X."""
-    owner, n_variables = sample.design.column_variable, len(sample.design.variables)
-    column_variance = np.einsum("i,ij,ij->j", sample.weight / sample.weight.sum(), X, X)
-    variance = np.bincount(owner, column_variance * coef**2, n_variables)
-    for variable in np.flatnonzero(np.bincount(owner) > 1):
-        part = X[:, owner == variable] @ coef[owner == variable]
-        variance[variable] = np.average(part**2, weights=sample.weight)
-    return np.sqrt(variance)

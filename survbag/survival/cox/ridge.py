@@ -1,11 +1,13 @@
 """Ridge Cox regression, with a penalty that tunes itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from survbag.survival.cox.linear_algebra import narrow, positive_eigenpairs
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
+from survbag.survival.cox.robust import Subjects, sandwich
 from survbag.survival.cox.sweep import Sweep
 
 # Penalties tried, per column: the prior variance of the log relative risk runs from 100 to 1e-6.
@@ -25,6 +27,7 @@ class CoxFit:
     # The fit maximises the log partial likelihood minus ``penalty / 2 * sum(coef**2)``.
     penalty: float
     likelihood: PartialLikelihood  # at the maximum; with more columns than rows, on rotated ones
+    penalties: np.ndarray  # of the likelihood's columns
     degrees_of_freedom: float  # the effective number of coefficients
     # False if a coefficient was still growing, as it does when it has no finite best value.
     converged: bool
@@ -43,46 +46,69 @@ def fit_cox(X: np.ndarray, sweep: Sweep, penalty: float | None = None) -> CoxFit
         columns share their coefficient.
     """
     X = np.ascontiguousarray(X[sweep.order], dtype=float)
-    rule = _Rule(PENALTIES * max(X.shape[1], 1) if penalty is None else np.array([float(penalty)]))
+    rule = _Rule(penalty, int(X.any(axis=0).sum()) if penalty is None else 0)
     X, widen = narrow(X)
-    fit = ascend(PartialLikelihood(sweep, X, np.zeros(X.shape[1])), rule, MOST_STEPS, TOLERANCE)
-    degrees_of_freedom = float((rule.curvature / (rule.curvature + rule.penalty)).sum())
-    return CoxFit(widen(fit.coef), rule.penalty, fit, degrees_of_freedom, rule.settled)
+    fit = rule.follow(PartialLikelihood(sweep, X, np.zeros(X.shape[1])))
+    return replace(fit, coef=widen(fit.coef))
 
 
-def standard_errors(likelihood: PartialLikelihood) -> np.ndarray:
-    """Invert the information of an unpenalised fit; NaN for constant and collinear columns."""
-    curvature, axes = positive_eigenpairs(likelihood.information())
-    identified = (axes**2).sum(axis=1) > 1 - 1e-8
-    return np.where(identified, np.sqrt(axes**2 @ (1 / curvature)), np.nan)
+def maximise(start: PartialLikelihood, penalties: np.ndarray) -> CoxFit:
+    """Fit with a ridge penalty for each column."""
+    return _Rule(0.0, own=penalties).follow(start)
+
+
+def likeliest_penalty(curvature: np.ndarray, score_at_zero: np.ndarray, n_columns: int) -> float:
+    """Choose by the marginal likelihood of the quadratic approximation, on its principal axes."""
+    penalties = PENALTIES * max(n_columns, 1)
+    precision = curvature + penalties[:, None]
+    evidence = score_at_zero**2 / precision - np.log(precision / penalties[:, None])
+    return CAUTION * float(penalties[evidence.sum(axis=1).argmax()])
+
+
+def standard_errors(
+    likelihood: PartialLikelihood, penalties: Any = 0.0, subjects: Subjects | None = None
+) -> np.ndarray:
+    """Invert the information, in a sandwich given `subjects`; NaN for collinear columns."""
+    information = likelihood.information()
+    information[np.diag_indices_from(information)] += penalties
+    curvature, axes = positive_eigenpairs(information)
+    covariance = axes / curvature @ axes.T
+    variance = covariance.diagonal()
+    if subjects is not None:
+        variance = sandwich(likelihood, covariance, subjects)
+    return np.where((axes**2).sum(axis=1) > 1 - 1e-8, np.sqrt(variance), np.nan)
 
 
 class _Rule:
-    """Proposes Newton's steps, choosing the penalty anew before each until the choice settles."""
+    """Proposes Newton's steps, choosing the penalty anew before each until the choice settles.
 
-    def __init__(self, penalties: np.ndarray) -> None:
-        self.penalties, self.penalty = penalties, float(penalties[0])
-        self.tuning, self.most_axes = len(penalties) > 1, 0
+    Each column may have a fixed penalty of its `own` besides.
+    """
 
-    def __call__(
-        self, fit: PartialLikelihood, n_steps: int
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        curvature, axes = positive_eigenpairs(fit.information())
-        score, position = fit.score() @ axes, fit.coef @ axes
+    def __init__(self, penalty: float | None, n_columns: int = 0, own: Any = 0.0) -> None:
+        self.tuning, self.penalty = penalty is None, float(penalty or 0)
+        self.n_columns, self.own, self.most_axes = n_columns, own, 0
+
+    def follow(self, start: PartialLikelihood) -> CoxFit:
+        fit = ascend(start, self, MOST_STEPS, TOLERANCE)
+        penalties = np.full(len(fit.coef), self.penalty) + self.own
+        lost = penalties @ self.axes**2 @ (1 / (self.curvature + self.penalty))
+        freedom = max(len(self.curvature) - float(lost), 0.0)
+        return CoxFit(fit.coef, self.penalty, fit, penalties, freedom, self.settled)
+
+    def __call__(self, fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, Any]:
+        information = fit.information()
+        information.flat[:: len(information) + 1] += self.own
+        curvature, axes = positive_eigenpairs(information)
+        score, position = (fit.score() - self.own * fit.coef) @ axes, fit.coef @ axes
         if self.tuning:
-            best = CAUTION * _likeliest(self.penalties, curvature, score + curvature * position)
+            best = likeliest_penalty(curvature, score + curvature * position, self.n_columns)
             self.tuning = not n_steps or (best != self.penalty and n_steps + 1 < TUNING_STEPS)
             self.penalty = best
         gradient = score - self.penalty * position
         step = gradient / (curvature + self.penalty)
-        self.curvature, self.most_axes = curvature, max(self.most_axes, len(curvature))
+        self.curvature, self.axes = curvature, axes
+        self.most_axes = max(self.most_axes, len(curvature))
         # On the way to an infinite coefficient the likelihood flattens, but steps stay long.
         self.settled = bool(step @ step < 1e-4 and len(curvature) == self.most_axes)
-        return axes @ step, axes @ gradient, self.penalty
-
-
-def _likeliest(penalties: np.ndarray, curvature: np.ndarray, score_at_zero: np.ndarray) -> float:
-    """Maximise the marginal likelihood of the quadratic approximation, on its principal axes."""
-    precision = curvature + penalties[:, None]
-    evidence = score_at_zero**2 / precision - np.log(precision / penalties[:, None])
-    return float(penalties[evidence.sum(axis=1).argmax()])
+        return axes @ step, axes @ gradient, self.penalty + self.own

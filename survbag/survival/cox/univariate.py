@@ -10,7 +10,8 @@ import numpy as np
 
 from survbag.compiled import inner_kernel, vector_kernel
 from survbag.parallel import spread
-from survbag.survival.cox.partial_likelihood import LARGEST_LOG_RISK
+from survbag.survival.cox.partial_likelihood import LARGEST_LOG_RISK, PartialLikelihood
+from survbag.survival.cox.robust import Subjects, sandwich
 from survbag.survival.cox.sweep import Sweep
 
 LANES = 64
@@ -22,9 +23,9 @@ FIRST_STEP_LIMIT = 8.0
 
 
 def fit_each_column(
-    X: np.ndarray, sweep: Sweep, n_jobs: int | None
+    X: np.ndarray, sweep: Sweep, n_jobs: int | None, subjects: Subjects | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's coefficient and its standard error.
+    """Return each column's coefficient and its standard error, a robust one given `subjects`.
 
     Both are NaN where a column is constant among the rows at risk, and infinite where the
     likelihood rises without end, or until hazard ratios pass exp(150). `X` has no missing
@@ -32,15 +33,22 @@ def fit_each_column(
     """
     width = LANES * math.ceil(VALUES_IN_A_TASK / LANES / len(X))
     tasks = [slice(start, start + width) for start in range(0, X.shape[1], width)]
-    fits = spread(_fit_columns, (X, sweep), tasks, n_jobs=n_jobs, label="Screening")
+    fits = spread(_fit_columns, (X, sweep, subjects), tasks, n_jobs=n_jobs, label="Screening")
     coef, error = np.hstack([np.empty((2, 0)), *fits])
     return coef, error
 
 
-def _fit_columns(shared: tuple[np.ndarray, Sweep], columns: slice) -> np.ndarray:
-    X, sweep = shared
-    fits = np.empty((2, X[:, columns].shape[1]))
-    _fit_block(np.ascontiguousarray(X[sweep.order, columns]), sweep, fits)
+def _fit_columns(shared: tuple[np.ndarray, Sweep, Subjects | None], columns: slice) -> np.ndarray:
+    X, sweep, subjects = shared
+    block = np.ascontiguousarray(X[sweep.order, columns])
+    coef, error = fits = np.empty((2, block.shape[1]))
+    _fit_block(block, sweep, fits)
+    if subjects is not None:
+        # In units of its own standard error, each coefficient has an information of 1.
+        block = (block - np.median(block, axis=0)) * np.where(np.isfinite(error), error, 0)
+        for j in np.flatnonzero(np.isfinite(error)):
+            fit = PartialLikelihood(sweep, block.take([j], axis=1), coef[[j]] / error[j])
+            error[j] *= math.sqrt(sandwich(fit, np.ones((1, 1)), subjects)[0])
     return fits
 
 
