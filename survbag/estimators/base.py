@@ -35,7 +35,7 @@ from survbag.reporting.prediction_plots import plot_partial_dependence, plot_sur
 from survbag.reporting.summary import describe_weights
 from survbag.storage import Saveable
 from survbag.storage.state import Sometimes
-from survbag.survival.curves import StepFunction, median, restricted_mean, thin
+from survbag.survival.curves import StepFunction, restricted_mean, thin
 from survbag.survival.follow_up import is_past, warn_of_unknown
 from survbag.survival.predictor import Predictor
 from survbag.survival.strata import Strata
@@ -242,7 +242,9 @@ class SurvivalEstimator(Estimator):
 
     def predict_median(self, X: Any) -> np.ndarray:
         """Predict the median time, as R's survfit defines it; infinity if it is not reached."""
-        return self._reduce_curves(self._encode(X), median)
+        values = self._encode(X)
+        medians = partial(self.predictor_.medians, times=self.times_, n_jobs=self.n_jobs)
+        return _in_blocks(medians, values)
 
     def predict_restricted_mean(
         self, X: Any, horizon: Any = None, *, extend: bool = False
@@ -255,7 +257,10 @@ class SurvivalEstimator(Estimator):
         limits = [self.last_time_] if horizon is None else read_times(horizon, self.time_unit_)
         if len(limits) != 1 or not np.isfinite(limits[0]):
             raise ValueError(f"horizon must be one finite time, not {horizon!r}.")
-        means = self._reduce_curves(values, partial(restricted_mean, horizon=limits[0]))
+        curves = partial(self.predictor_.curves, times=self.times_, n_jobs=self.n_jobs)
+        means = _in_blocks(
+            lambda rows: restricted_mean(self.times_, curves(rows), limits[0]), values
+        )
         if not check_flag("extend", extend) and horizon is not None:
             means[np.isnan(self._survival(X, limits, False).to_numpy()[:, 0])] = np.nan
         return self._explained(means)
@@ -377,10 +382,8 @@ class SurvivalEstimator(Estimator):
         check_is_fitted(self)
         return read_new_survival(self.design_, X, y, **weights)
 
-    def _reduce_curves(
-        self, values: np.ndarray, reduce: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    ) -> np.ndarray:
-        """Reduce each row's curve to a number, without holding all the curves at once."""
-        blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
-        curves = (self.predictor_.curves(block, self.times_, self.n_jobs) for block in blocks)
-        return np.concatenate([reduce(self.times_, block) for block in curves])
+
+def _in_blocks(predict: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Predict a number for each row, without holding all the curves at once."""
+    blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
+    return np.concatenate([predict(block) for block in blocks])

@@ -54,13 +54,17 @@ def restricted_mean(times: np.ndarray, survival: np.ndarray, horizon: float) -> 
     return edges[0] + survival @ np.diff(edges)
 
 
+def crossings(survival: np.ndarray) -> np.ndarray:
+    """Count each curve's values before it reaches one half, and before it falls below."""
+    return np.array([(survival > 0.5 + gap).sum(axis=1) for gap in (ROUNDING, -ROUNDING)])
+
+
 def median(times: np.ndarray, survival: np.ndarray) -> np.ndarray:
     """Find when each curve falls to one half, as R's survfit does; infinity if it never does.
 
     A curve that rests at one half before it falls further has the middle of that stretch.
     """
-    steps = np.append(times, np.inf)
-    reached, left = (steps[(survival > 0.5 + gap).sum(axis=1)] for gap in (ROUNDING, -ROUNDING))
+    reached, left = np.append(times, np.inf)[crossings(survival)]
     return np.where(np.isfinite(left), (reached + left) / 2, reached)
 
 

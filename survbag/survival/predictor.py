@@ -8,7 +8,7 @@ import numpy as np
 
 from survbag.consistency import check_arrays, check_times, require
 from survbag.inputs.design import Design
-from survbag.survival.curves import Curve
+from survbag.survival.curves import Curve, crossings, median, steps_taken
 
 
 class Predictor(ABC):
@@ -37,6 +37,25 @@ class Predictor(ABC):
         curves = self.curves(values, ascending, n_jobs)
         return curves if np.array_equal(ascending, times) else curves[:, position]
 
+    def steps(self) -> np.ndarray:
+        """List every time at which a curve may step, if the model keeps them all."""
+        return np.empty(0)
+
+    def medians(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Find each row's median among ascending `times`, and then among any `steps` between."""
+        curves, steps = self.curves(values, times, n_jobs), self.steps()
+        medians = median(times, curves)
+        if len(steps) > len(times):
+            edges = np.r_[0, steps_taken(steps, times), len(steps)]
+            reached, left = crossings(curves)
+            for first in np.unique(reached[reached < len(times)]):
+                rows = reached == first
+                near = steps[edges[first] : edges[left[rows].max() + 1]]
+                medians[rows] = median(near, self.curves(values[rows], near, n_jobs))
+        return medians
+
 
 @dataclass(frozen=True)
 class OneCurve(Predictor):
@@ -54,6 +73,10 @@ class OneCurve(Predictor):
     ) -> np.ndarray:
         """Repeat the curve."""
         return np.tile(self.curve.at(times), (len(values), 1))
+
+    def steps(self) -> np.ndarray:
+        """List the curve's steps."""
+        return self.curve.times
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,10 @@ class CurveByStratum(Predictor):
         """Read each row's stratum's curve."""
         return self.strata.at(values, times, self.curve)
 
+    def steps(self) -> np.ndarray:
+        """List the steps of all strata."""
+        return self.curve.times
+
 
 def _codes(design: Design, values: np.ndarray) -> np.ndarray:
     return np.nan_to_num(values[:, design.is_stratum], nan=-1).astype(np.int64)

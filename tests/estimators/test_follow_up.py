@@ -90,3 +90,17 @@ def test_a_fold_may_end_before_the_scored_times():
 )
 def test_the_median_is_that_of_survfit(status, median):
     assert kaplan_meier([1, 2, 3, 4], status).predict_median(np.zeros((1, 1))) == [median]
+
+
+def test_the_median_of_many_deaths_is_exact():
+    time = np.arange(1.0, 5001)
+    assert kaplan_meier(time, time > 0).predict_median(np.zeros((1, 1))) == [2500.5]
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=3000), "arm": np.arange(3000) % 2, "status": 1})
+    data["time"] = rng.exponential(np.exp(data.x + data.arm))
+    by_arm = sb.KaplanMeier().fit("Surv(time, status) ~ strata(arm)", data)
+    assert_allclose(by_arm.predict_median(data[:2]), data.groupby("arm").time.median())
+    for right in ("x", "x + strata(arm)"):
+        cox = sb.Cox(0).fit(f"Surv(time, status) ~ {right}", data)
+        fallen = cox.predict_survival(data[:20], np.sort(data.time), extend=True) <= 0.5
+        assert_array_equal(cox.predict_median(data[:20]), fallen.idxmax(axis=1))

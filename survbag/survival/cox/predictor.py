@@ -43,6 +43,10 @@ class ProportionalHazards(Predictor):
         baselines = self.strata.at(values, times, self.baseline)
         return np.exp(-relative_risk(self._log_ratio(values))[:, None] * baselines)
 
+    def steps(self) -> np.ndarray:
+        """List the baseline's steps."""
+        return self.baseline.times
+
     def reported(self) -> tuple[list[str], np.ndarray]:
         """Name the coefficients that are reported, and give the variable of each."""
         design = self.design
