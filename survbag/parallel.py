@@ -21,6 +21,8 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+TASKS_FOR_A_WORKER = 8
+
 # Inside a task, `caller` is the thread that started the loop, or None in another process.
 _worker = threading.local()
 
@@ -50,12 +52,14 @@ def spread(
     tasks : sequence
         Small descriptions of the work, which must not depend on the number of workers.
     n_jobs : int or None
-        The number of workers, as in joblib; None means all cores.
+        The number of workers, as in joblib; None means that of `joblib.parallel_config`, or
+        else all cores.
     label : str, optional
-        Title of the progress bar that appears if the work takes more than two seconds.
+        Title of the progress bar that appears, in a terminal or a notebook, after two seconds.
     """
     backend, _ = get_active_backend(prefer="threads")
-    job, n_jobs = partial(work, shared), -1 if n_jobs is None else n_jobs
+    # Asked with a preference, joblib would put its own default of 1 in place of the user's number.
+    job, n_jobs = partial(work, shared), n_jobs or get_active_backend()[1] or -1
     if hasattr(_worker, "caller") or backend.nesting_level:
         return _in_turn(job, tasks)
     if isinstance(backend, ThreadingBackend | SequentialBackend):
@@ -63,9 +67,8 @@ def spread(
     else:
         if hasattr(backend, "client"):
             job = _on_dask(backend.client, job)
-        parallel = joblib.Parallel(n_jobs, return_as="generator")
-        results = parallel(joblib.delayed(_in_another_process)(job, task) for task in tasks)
-    return results if label is None else _with_progress(results, label, len(tasks))
+        results = _on_processes(job, tasks, backend, n_jobs)
+    return _with_progress(results, label, len(tasks)) if label and _is_watched() else results
 
 
 def on_calling_thread(function: Callable[[], Result]) -> Result:
@@ -158,6 +161,20 @@ def _on_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _on_processes(
+    job: Any, tasks: Sequence[Any], backend: Any, n_jobs: int
+) -> Generator[Any, None, None]:
+    calls = [joblib.delayed(_in_another_process)(job, task) for task in tasks]
+    if backend.supports_return_generator:
+        yield from joblib.Parallel(n_jobs, return_as="generator")(calls)
+        return
+    # Such a backend gives all its results at once, so only short runs keep them from piling up.
+    length = TASKS_FOR_A_WORKER * backend.effective_n_jobs(n_jobs)
+    with joblib.Parallel(n_jobs) as parallel:
+        for start in range(0, len(calls), length):
+            yield from parallel(calls[start : start + length])
+
+
 def _on_dask(client: Any, job: Callable[[Task], Result]) -> Any:
     """Send `job` to the cluster once, as a task's result, which Dask can make again if lost.
 
@@ -166,6 +183,13 @@ def _on_dask(client: Any, job: Callable[[Task], Result]) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(lambda: job, pure=False)
+
+
+def _is_watched() -> bool:
+    """Tell whether standard error is a terminal or a notebook's cell, and not a log."""
+    if any(kind.__module__.startswith("ipykernel.") for kind in type(sys.stderr).__mro__):
+        return True
+    return hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
 
 
 def _with_progress(

@@ -1,5 +1,8 @@
+import io
 import os
 import signal
+import sys
+import textwrap
 import threading
 import time
 from pathlib import Path
@@ -8,6 +11,8 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin, get_client
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import survbag as sb
@@ -64,11 +69,59 @@ def test_ctrl_c_does_not_wait_for_running_tasks_and_starts_no_more():
     release.set()
 
 
-def test_long_work_shows_a_progress_bar(monkeypatch, capsys):
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(("stream", "shown"), [(Terminal(), True), (io.StringIO(), False)])
+def test_long_work_shows_a_progress_bar_in_a_terminal_but_not_in_a_log(monkeypatch, stream, shown):
     bar = parallel.tqdm
     monkeypatch.setattr(parallel, "tqdm", lambda *args, delay, **options: bar(*args, **options))
+    monkeypatch.setattr(sys, "stderr", stream)
     sb.SurvivalDSA(2, n_estimators=2).fit(FORMULA, sb.datasets.load_dlbcl())
-    assert "Cross-validating" in capsys.readouterr().err
+    assert ("Cross-validating" in stream.getvalue()) == shown
+
+
+def test_a_notebook_shows_progress_bars():
+    code = """
+    from survbag import parallel
+    bar = parallel.tqdm
+    parallel.tqdm = lambda *args, delay, **options: bar(*args, **options)
+    list(parallel.spread(pow, 2, range(3), n_jobs=1, label="Working"))
+    """
+    notebook = new_notebook(cells=[new_code_cell(textwrap.dedent(code))])
+    NotebookClient(notebook).execute()
+    assert "Working" in str(notebook.cells[0].outputs)
+
+
+def test_work_runs_without_a_standard_error(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert list(spread(pow, 2, [3], n_jobs=1, label="Working")) == [8]
+
+
+@pytest.mark.parametrize("backend", [{}, {"backend": "threading"}])
+@pytest.mark.parametrize(("configured", "given", "used"), [(1, None, 1), (3, None, 3), (1, 2, 2)])
+def test_joblibs_number_of_workers_is_the_default(backend, configured, given, used):
+    together = threading.Barrier(used, timeout=30)
+
+    def work(*_):
+        together.wait()
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    with joblib.parallel_config(n_jobs=configured, **backend):
+        assert len(set(spread(work, None, range(6), n_jobs=given))) == used
+
+
+# Python warns of any fork in a process that has threads, such as those of other tests.
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_multiprocessing_backend_gives_the_same_numbers():
+    model, data = sb.BaggedSurvivalTrees(120, random_state=1), sb.datasets.load_dlbcl()
+    here = model.fit(FORMULA, data).predict(data)
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert list(spread(pow, 2, range(40), n_jobs=None)) == [2**i for i in range(40)]
+        assert np.array_equal(model.fit(FORMULA, data).predict(data), here)
 
 
 @pytest.fixture(scope="module")
@@ -185,6 +238,7 @@ class InterruptedNotes:
 )
 def test_ctrl_c_between_results_releases_the_workers(monkeypatch, model, target, stand_in):
     monkeypatch.setattr(f"survbag.{target}", stand_in)
+    monkeypatch.setattr(sys, "stderr", Terminal())
     earlier = set(threading.enumerate())
     # The traceback is kept, as it is by a notebook or a script that is ending.
     with pytest.raises(KeyboardInterrupt) as _kept:
