@@ -70,7 +70,7 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
             "maxorderint, or list fewer n_screened."
         )
     check_search_memory(len(sample), max(counts), maxsize, maxorder)
-    prior_names = ("prior", "prior_weight", "resample_size")
+    prior = [settings[n] for n in ("prior", "prior_weight", "resample_size") if n in settings]
     return Grid(
         searches=searches,
         n_free=maxsize - len(forced),
@@ -84,7 +84,9 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
         extrapolate=check_flag("extrapolate", settings["extrapolate"]),
         blend=None if selection == "auto" else selection == "blend",
         n_estimators=check_integer("n_estimators", settings["n_estimators"], 1, MOST_RESAMPLES),
-        proper=Proper.read(sample.design, *(settings[n] for n in prior_names if n in settings)),
+        proper=Proper.read(
+            sample.design, *prior, kinds=_listed("bootstrap", settings["bootstrap"])
+        ),
     )
 
 

@@ -49,7 +49,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     n_estimators : int
         The number of trees.
     bootstrap : {"proper", "efron", "rubin", None}
-        None grows one tree on the data as they are.
+        None grows one tree on the data as they are. Only "proper" takes the next four arguments.
     prior : Prior or function, optional
         By default ``Prior()``. A function takes a number of rows and a numpy Generator, and
         returns a pair (X, y) or, after a formula, a data frame.
@@ -65,7 +65,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         for all other priors, the trees grow on synthetic rows drawn from it.
     max_features : int, float, "auto", "sqrt", "log2" or None
         How many variables a node tries: a number, a share, or all for None. "auto" is "sqrt",
-        or all for an unbagged tree.
+        or all for an unbagged tree. Constant and empty variables are never tried or counted.
     min_samples_leaf : float or "auto"
         A leaf's least weight, where a resample weighs as much as the data's rows. "auto" is
         rows / (2 sqrt(events)) and at least 3, or less where an exact prior has most of the weight.
@@ -118,22 +118,23 @@ class BaggedSurvivalTrees(SurvivalEstimator):
 
         The prior has uniform columns, an exponential regression and weight 0.25, and nodes try
         every variable. The source gives no number of trees or leaf size: these are 100 and 5.
+        Another `bootstrap` leaves the prior out.
         """
         settings: dict[str, Any] = {
             "n_estimators": 100,
-            "prior": Prior(columns="uniform", times="exponential"),
-            "prior_weight": 0.25,
-            "exact_prior": False,
             "max_features": None,
             "min_samples_leaf": 5,
         }
+        if overrides.get("bootstrap", "proper") == "proper":
+            prior = Prior(columns="uniform", times="exponential")
+            settings |= {"prior": prior, "prior_weight": 0.25, "exact_prior": False}
         return cls(**settings | overrides)
 
     def importance(self) -> pd.DataFrame:
-        """Divide the chi-squared statistics of the splits and an exact prior among the variables.
+        """Divide what the splits and an exact prior explain among the variables.
 
-        Noise variables take a share too, the more so if they have many values;
-        `permutation_importance` on new data has no such bias.
+        Each split is scored on rows that its tree left out, so noise gains nothing from having
+        many values or levels. An unbagged tree leaves none out, and is scored on its own rows.
 
         Returns
         -------
@@ -192,14 +193,15 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         kind, by_cv = check_choice("bootstrap", self.bootstrap, KINDS), False
         if isinstance(weight, str):
             by_cv = check_choice("prior_weight, if not a number,", weight, ("auto", "cv")) == "cv"
-            weight = "auto"
+            weight = "auto" if kind == "proper" else weight
+        exact = check_flag("exact_prior", self.exact_prior)
         most = min(100_000, MOST_TREE_ROWS // len(sample))
         settings = Settings(
             check_integer("n_estimators", self.n_estimators, low=1, high=most),
             kind,
-            Proper.read(design, self.prior, weight, self.resample_size, self.exact_prior),
-            by_cv and kind == "proper",
-            self._n_tried(len(design.features)),
+            Proper.read(design, self.prior, weight, self.resample_size, exact, kinds=[kind]),
+            by_cv,
+            self._n_tried(len(sample.varying)),
             check_automatic("min_samples_leaf", self.min_samples_leaf, low=1),
             check_flag("oob_score", self.oob_score),
             read_seed(self.random_state),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survbag.inputs.design import Design
 from survbag.inputs.outcome import Outcome
+from survbag.inputs.scaling import ROUNDING
 from survbag.inputs.table import Table
 from survbag.inputs.weights import Weights
 
@@ -53,6 +54,15 @@ class Sample:
     def n_events(self) -> float:
         """The weight of the events."""
         return float(self.weight @ self.outcome.event)
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        """The features that tell rows of positive weight apart, if only by being missing."""
+        values = self.values if self.weight.all() else self.values[self.weight > 0]
+        low = np.fmin.reduce(values, axis=0, initial=np.inf)
+        # Unlike fmax, max gives NaN if any value is missing.
+        high = values.max(axis=0, initial=-np.inf)
+        return np.flatnonzero(np.isfinite(low) & ~(high - low <= ROUNDING * np.abs(low)))
 
     @cached_property
     def data(self) -> pd.DataFrame:

@@ -46,7 +46,7 @@ class Block(NamedTuple):
 
     terms: np.ndarray
     belief: Belief
-    n_candidates: int
+    n_candidates: float
 
 
 def fit_adaptive_cox(blocks: Sequence[Block], sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +84,7 @@ def fit_adaptive_cox(blocks: Sequence[Block], sweep: Sweep) -> tuple[np.ndarray,
 
 
 def posterior_gain(
-    pull: np.ndarray, precision: np.ndarray, belief: Belief, n_candidates: int
+    pull: np.ndarray, precision: np.ndarray, belief: Belief, n_candidates: float
 ) -> np.ndarray:
     """Find the posterior mean and mean square of each term's gain, in shape (2, n_terms).
 
@@ -93,7 +93,8 @@ def posterior_gain(
     """
     moments = np.zeros((2, len(pull)))
     if len(pull):
-        _average(pull, precision, belief.chances, float(belief.n_active), n_candidates, moments)
+        counts = float(belief.n_active), float(n_candidates)
+        _average(pull, precision, belief.chances, *counts, moments)
     return moments
 
 
@@ -103,7 +104,7 @@ def _average(
     precision: np.ndarray,
     chances: np.ndarray,
     n_sparse: float,
-    n_candidates: int,
+    n_candidates: float,
     out: np.ndarray,
 ) -> None:
     """Average over the block's states, with weights kept relative to the likeliest so far."""

@@ -19,6 +19,7 @@ class ColumnDraws:
     design: Design
     values: np.ndarray  # (n_rows, n_features)
     chance: np.ndarray | None  # (n_rows,)
+    varying: np.ndarray  # the features that are not the same in every row
     ranges: Scaling | None  # given if features are drawn independently, numbers uniformly
     given: dict[int, Any]  # by feature, a scipy.stats distribution or an array of coded values
 
@@ -28,7 +29,7 @@ class ColumnDraws:
         weight = sample.weight
         ranges = Scaling.learn(sample.values, weight) if uniform else None
         chance = weight / weight.sum() if np.ptp(weight) else None
-        return cls(sample.design, sample.values, chance, ranges, given)
+        return cls(sample.design, sample.values, chance, sample.varying, ranges, given)
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         """Draw values, coded as the sample's; and if they are plain copies, say of which rows."""
@@ -36,9 +37,14 @@ class ColumnDraws:
             rows = rng.choice(len(self.values), n_rows, p=self.chance)
             values = self.values.take(rows, axis=0)
         else:
-            values = rng.uniform(self.ranges.low, self.ranges.high, (n_rows, self.values.shape[1]))
+            ranges, varying = self.ranges, self.varying
+            values = self.values[:1].repeat(n_rows, axis=0)
+            low, high = ranges.low[varying], ranges.high[varying]
+            values[:, varying] = rng.uniform(low, high, (n_rows, len(varying)))
             # A number with two values, such as a 0/1 indicator, is a factor in all but name.
-            factors = np.flatnonzero((self.design.n_levels > 0) | self.ranges.binary)
+            factors = varying[
+                ((self.design.n_levels > 0) | ranges.binary | ranges.constant)[varying]
+            ]
             rows = rng.choice(len(self.values), (n_rows, len(factors)), p=self.chance)
             values[:, factors] = self.values[rows, factors]
         for feature, source in self.given.items():

@@ -14,9 +14,10 @@ from scipy.special import ndtri
 from survbag.consistency import check_arrays, require
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
+from survbag.prior.drift import accumulate
 from survbag.prior.priors import RegressionPrior
 from survbag.prior.risk_score import RiskScore
-from survbag.survival.cox.partial_likelihood import proportional_curves, relative_risk
+from survbag.survival.cox.partial_likelihood import relative_risk
 from survbag.survival.curves import Curve, steps_taken
 
 EVENT_SHARES = (np.arange(16) + 0.5) / 16
@@ -24,7 +25,7 @@ EVENT_SHARES = (np.arange(16) + 0.5) / 16
 
 @dataclass(frozen=True)
 class ExactPrior:
-    """A proportional hazards model to mix with the trees."""
+    """A hazard regression to mix with the trees."""
 
     score: RiskScore
     baseline: Curve  # the cumulative hazard where the score is 0
@@ -45,7 +46,8 @@ class ExactPrior:
 
     def survival(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give the prior's own curves, in shape (n_rows, n_times)."""
-        return proportional_curves(self.baseline, self.score(values), times)
+        exponent = self._log_survival(values, self.baseline.at(times))
+        return np.exp(exponent, out=exponent)
 
     def mix_curves(self, trees: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Mix the prior's curves into the trees', of shape (..., n_rows, n_times)."""
@@ -63,17 +65,22 @@ class ExactPrior:
 
     def mix_risk(self, trees: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Mix the prior's chance of an event by a random event time into the trees'."""
-        hazards = np.multiply.outer(relative_risk(self.score(values)), self.event_hazards)
-        return self._mix(trees, -np.expm1(-hazards).mean(axis=1))
+        return self._mix(
+            trees, -np.expm1(self._log_survival(values, self.event_hazards)).mean(axis=1)
+        )
 
     def mix_gains(self, trees: np.ndarray) -> np.ndarray:
-        """Mix the score's chi-squared by feature, events times variance, into each tree's."""
-        return self._mix(trees, self.n_events * self.score.by_feature())
+        """Mix the score's chi-squared by feature into each tree's."""
+        return self._mix(trees, self.score.chi_squared(self.n_events))
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""
         check_arrays(self, "event_hazards", np.float64, len(EVENT_SHARES))
         require(0 <= self.weight <= 1 and self.n_events >= 0, "a prior's weight")
+
+    def _log_survival(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        ends = self.baseline.at(self.score.drift.times)
+        return accumulate(-self.score.ratios(values), ends, baseline)
 
     def _mix(self, trees: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Overwrite both, since fresh memory for long curves costs more than their arithmetic."""

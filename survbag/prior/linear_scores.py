@@ -38,15 +38,16 @@ def known_score(sample: Sample, given: list[float]) -> RiskScore:
     # What the user knows holds beyond the values that these rows happen to have.
     far = np.full(len(given), np.inf)
     unbounded = replace(scaling, low=-far, high=far, constant=np.zeros(len(given), bool))
-    return _certain(Regressors(design, unbounded), scaling.scale * given, scaling.constant)
+    return _certain(Regressors(design, unbounded), scaling.scale * given, 1.0 - scaling.constant)
 
 
 def exponential_score(sample: Sample) -> RiskScore:
     """Fit an exponential regression, with a standard normal prior on standardised effects."""
-    matrix = sample.design.expand(sample.values)
-    scaling = Scaling.learn(matrix, sample.weight)
-    coef = fit_exponential(scaling.standardise(matrix), sample.outcome, sample.weights, penalty=1.0)
-    return _certain(Regressors(sample.design, scaling), coef, scaling.constant)
+    design = sample.design
+    terms = Regressors.of(design, Scaling.learn(design.expand(sample.values), sample.weight))
+    lines = terms.lines(sample.values)
+    coef = fit_exponential(lines, sample.outcome, sample.weights, penalty=1.0)
+    return _certain(terms, coef, np.average(lines**2, axis=0, weights=sample.weight))
 
 
 def fit_exponential(
@@ -60,6 +61,6 @@ def fit_exponential(
     return fit_cox(X, make_sweep(at_once, weights, offset=exposure, ties="breslow"), penalty).coef
 
 
-def _certain(terms: Regressors, coef: np.ndarray, constant: np.ndarray) -> RiskScore:
+def _certain(terms: Regressors, coef: np.ndarray, variance: np.ndarray) -> RiskScore:
     zeros = np.zeros(len(coef))
-    return RiskScore(terms, zeros, np.where(constant, 0.0, 1.0), coef, zeros)
+    return RiskScore(terms, zeros, variance, coef, zeros)

@@ -15,6 +15,7 @@ from survbag.inputs.sample import Sample
 from survbag.prior.baseline import fit_baseline
 from survbag.prior.cox_score import cox_score
 from survbag.prior.draws import ColumnDraws, read_source
+from survbag.prior.drift import invert
 from survbag.prior.linear_scores import exponential_score, known_score, read_coef
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.partial_likelihood import relative_risk
@@ -35,8 +36,8 @@ class Prior:
         on their range and factors by their frequencies. A dict maps some variables to a
         scipy.stats distribution or to a list of values to draw from; the rest are observed.
     times : {"nonparametric", "exponential"}
-        A shrunken Cox model with curved effects and a smoothed, nonparametric baseline, or an
-        exponential regression.
+        A shrunken Cox model with a smoothed, nonparametric baseline, whose effects may bend,
+        multiply and change over follow-up; or an exponential regression.
     coef : dict, optional
         Known log hazard ratios, by column as R names them (``"age"``, ``"sexM"``). Other
         columns have no effect, and only the baseline is learnt.
@@ -64,8 +65,12 @@ class RegressionPrior:
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
         """Draw rows, censored at the last knot."""
         values, copied = self.columns.draw(n_rows, rng)
-        scores = self.score(values) if copied is None else self.scores[copied]
-        hazard = rng.standard_exponential(n_rows) / relative_risk(scores)
+        ends = np.interp(self.score.drift.times, self.knot_times, self.knot_hazards)
+        if copied is None or len(ends):
+            ratios = self.score.ratios(values)
+        else:
+            ratios = relative_risk(self.scores[copied, None])
+        hazard = invert(ratios, ends, rng.standard_exponential(n_rows))
         time = np.interp(hazard, self.knot_hazards, self.knot_times)
         return values, Outcome(time, hazard < self.knot_hazards[-1])
 

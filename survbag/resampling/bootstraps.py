@@ -1,13 +1,14 @@
 """Efron's, Rubin's and the proper Bayesian bootstrap, as weights on rows."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from survbag.inputs.arguments import check_automatic, check_flag, check_integer
+from survbag.inputs.arguments import check_automatic, check_integer
 from survbag.inputs.design import Design
+from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.prior.priors import CheckedPrior, FittedPrior, FunctionPrior, read_prior
@@ -165,15 +166,32 @@ class Proper:
         prior: Any = None,
         weight: Any = "auto",
         size: Any = None,
-        exact: Any = False,
+        exact: bool | None = None,
+        *,
+        kinds: Collection[str | None] = ("proper",),
     ) -> Self:
-        """Check an estimator's arguments."""
+        """Check the arguments of an estimator that uses these `kinds` of bootstrap.
+
+        `exact` is None for an estimator that can only draw from the prior.
+        """
+        given = {
+            "prior": prior is not None,
+            "prior_weight": not (isinstance(weight, str) and weight == "auto"),
+            "resample_size": size is not None,
+            "exact_prior": exact is False,
+        }
+        if "proper" not in kinds and (ignored := [name for name in given if given[name]]):
+            raise ValueError(
+                f"{' and '.join(ignored)} would be ignored with bootstrap={show(list(kinds))}: "
+                "only the proper bootstrap has a prior. Set bootstrap='proper', or leave "
+                f"{'them' if len(ignored) > 1 else 'it'} out."
+            )
         checked = read_prior(prior, design)
         return cls(
             checked,
             check_automatic("prior_weight", weight, low=0, high=0.99),
             None if size is None else check_integer("resample_size", size, low=1, high=10_000_000),
-            check_flag("exact_prior", exact) and checked.keeps_columns,
+            bool(exact) and checked.keeps_columns,
         )
 
     def weight_for(self, sample: Sample) -> float:
@@ -196,7 +214,7 @@ def make_bootstrap(
         return bootstrap
     weight, size = proper.weight_for(sample), proper.size or n_subjects
     drawn_share = 0.0 if proper.exact else weight
-    n_values = size * max(1, drawn_share * sample.values.shape[1])
+    n_values = size * max(1, drawn_share * len(sample.varying))
     if n_values > MOST_SYNTHETIC_VALUES:
         raise ValueError(
             f"A resample would hold {n_values:,.0f} synthetic values, over the limit of "

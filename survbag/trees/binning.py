@@ -29,6 +29,15 @@ def bin_values(values: np.ndarray, cuts: np.ndarray, n_levels: np.ndarray) -> np
     return codes
 
 
+def find_first_rows(codes: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
+    """Find the first row that has each level of each factor, in shape (n_columns, most_levels)."""
+    first_rows = np.full((len(n_levels), n_levels.max(initial=0)), len(codes))
+    for column in np.flatnonzero(n_levels):
+        rows = np.flatnonzero(codes[:, column] != MISSING)
+        np.minimum.at(first_rows[column], codes[rows, column], rows)
+    return first_rows
+
+
 @kernel
 def _fill_cuts(columns: np.ndarray, cuts: np.ndarray) -> None:
     for column in range(len(columns)):

@@ -1,6 +1,6 @@
 """Growing one tree on each resample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +10,20 @@ from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
 from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Batch, Bootstrap, Synthetic
-from survbag.survival.curves import steps_taken
-from survbag.trees.binning import bin_values, find_cuts
+from survbag.survival.curves import Curve, steps_taken
+from survbag.survival.risk_sets import RiskSets
+from survbag.trees.binning import bin_values, find_cuts, find_first_rows
 from survbag.trees.flat import Trees
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF, Nodes, Rows, Rules, grow_trees, line_up
+from survbag.trees.importance import beyond_noise, held_out_gains
 from survbag.trees.splitting import make_scratch
 
 SMOOTH_TIMES = 256
 # A few milliseconds of work: less does not repay the cost of a thread.
 ROWS_PER_BATCH = 10_000
+# Rubin's bootstrap leaves no row out. The fifth of them that it weighs below this stand in.
+LIGHT = 0.22
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,13 @@ class _Plan:
     order: np.ndarray
     table: Rows
     times: np.ndarray
+    columns: np.ndarray  # those that can be split
     rules: Rules
+
+    @property
+    def light(self) -> float:
+        """The weight in a resample up to which a row counts as left out."""
+        return LIGHT if self.bootstrap.kind == "rubin" else 0.0
 
 
 class Growth(NamedTuple):
@@ -52,8 +62,12 @@ def grow_forest(
     n_tried: int,
     least_weight: float,
     n_jobs: int | None,
+    tails: bool = False,
 ) -> Growth:
-    """Grow trees whose nodes try `n_tried` random columns, with leaves of `least_weight`."""
+    """Grow trees whose nodes try `n_tried` random columns, with leaves of `least_weight`.
+
+    With `tails`, a leaf's hazard goes on after its last row has left.
+    """
     plan = _plan(sample, bootstrap, n_tried, least_weight)
     # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
     buffers, by_batch, n_jumps = [bytearray() for _ in Nodes._fields], [], 0
@@ -67,24 +81,20 @@ def grow_forest(
         for buffer, array in zip(buffers, nodes, strict=True):
             buffer.extend(array.ravel().view(np.uint8).data)
         by_batch.append(by_tree)
-    sizes, gains, unseen = map(np.concatenate, zip(*by_batch, strict=True))
+    sizes, own_gains, unseen = map(np.concatenate, zip(*by_batch, strict=True))
     roots = np.append(0, sizes.cumsum())
     whole = Nodes(*(np.frombuffer(b, a.dtype) for b, a in zip(buffers, nodes, strict=True)))
     whole = whole._replace(
         left_levels=whole.left_levels.reshape(roots[-1], nodes.left_levels.shape[1])
     )
-    forest = Forest(Trees(plan.times, roots[:-1], plan.rules.n_levels > 0, whole), plan.prior)
-    return Growth(forest, gains, unseen)
-
-
-def gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
-    """Summarise the trees' gains by variable: their mean and spread, over the mean total."""
-    by_variable = np.zeros((len(sample.design.variables), len(gains)))
-    np.add.at(by_variable, sample.design.feature_variable, gains.T)
-    by_variable /= by_variable.sum() / len(gains) or 1.0
-    return np.column_stack(
-        [by_variable.mean(axis=1), *np.quantile(by_variable, [0.025, 0.975], axis=1)]
-    )
+    pooled = plan.rules.pooled
+    # Tails must not depend on how finely the gaps between events are divided.
+    whole.last_step[:] = pooled.searchsorted(pooled)[whole.last_step]
+    trees = Trees(plan.times, roots[:-1], plan.rules.n_levels > 0, whole)
+    gains = beyond_noise(held_out_gains(trees, unseen, sample, pooled), own_gains, plan.light)
+    if tails:
+        trees = replace(trees, pooled=pooled)
+    return Growth(Forest(trees, plan.prior), gains, unseen)
 
 
 def _plan(sample: Sample, bootstrap: Bootstrap, n_tried: int, least_weight: float) -> _Plan:
@@ -101,10 +111,20 @@ def _plan(sample: Sample, bootstrap: Bootstrap, n_tried: int, least_weight: floa
     step = steps_taken(times, time).astype(np.uint32)
     events = np.bincount(step, event * sample.weight[order], len(times) + 1)
     later_events = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
-    # The allowance keeps rounding from deciding whether a leaf is heavy enough.
-    rules = Rules(cuts, n_levels, n_tried, least_weight * (1 - 1e-9), later_events)
+    sets = RiskSets(sample.outcome)
+    pooled = Curve(sets.times, sets.hazard(sample.weight).cumsum(), 0.0).at(times)
     table = Rows(bin_values(values, cuts, n_levels), step, event)
-    return _Plan(bootstrap, prior, order, table, times, rules)
+    rules = Rules(
+        cuts,
+        n_levels,
+        find_first_rows(table.codes, n_levels),
+        min(n_tried, len(sample.varying)),
+        # The allowance keeps rounding from deciding whether a leaf is heavy enough.
+        least_weight * (1 - 1e-9),
+        later_events,
+        np.append(0, pooled),
+    )
+    return _Plan(bootstrap, prior, order, table, times, sample.varying, rules)
 
 
 def _fine_times(time: np.ndarray, event: np.ndarray) -> np.ndarray:
@@ -121,7 +141,7 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
     table, synthetic = plan.table, np.empty(0)
     if resamples.synthetic is not None:
         table, synthetic = _extend(plan, resamples.synthetic), resamples.synthetic.weights
-    n_rows, n_columns = observed.size + len(synthetic), len(plan.rules.cuts)
+    n_rows = observed.size + len(synthetic)
     rows, weights = np.empty(n_rows, np.uint32), np.empty(n_rows)
     starts = np.zeros(batch.count + 1, np.int64)
     line_up(
@@ -139,17 +159,20 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
         n_jumps=np.zeros(most_nodes, np.int32),
         jump_step=np.empty(starts[-1], np.uint32),
         jump_size=np.empty(starts[-1]),
+        effect=np.zeros(most_nodes),
+        last_step=np.zeros(most_nodes, np.uint32),
     )
-    sizes, gains = np.empty(batch.count, np.int64), np.zeros((batch.count, n_columns))
+    sizes, gains = np.empty(batch.count, np.int64), np.zeros((batch.count, len(plan.rules.cuts)))
     # The first four words of the seed's state drew the resamples.
     seeds = batch.seed.generate_state(4 + batch.count, np.uint64)[4:].view(np.int64)
-    scratch = make_scratch(np.diff(starts).max(), n_columns)
+    scratch = make_scratch(np.diff(starts).max(), plan.columns)
     n_jumps = grow_trees(
         table, plan.rules, rows, weights, starts, seeds, nodes, sizes, gains, scratch
     )
-    used = [sizes.sum()] * 6 + [n_jumps] * 2
+    used = [sizes.sum()] * 6 + [n_jumps] * 2 + [sizes.sum()] * 2
     nodes = Nodes(*(array[:n].copy() for array, n in zip(nodes, used, strict=True)))
-    return nodes, sizes, gains, np.packbits(resamples.weights == 0, axis=1)
+    unseen = resamples.weights <= plan.light * plan.bootstrap.weight
+    return nodes, sizes, gains, np.packbits(unseen, axis=1)
 
 
 def _extend(plan: _Plan, synthetic: Synthetic) -> Rows:

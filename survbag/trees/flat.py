@@ -1,17 +1,20 @@
 """Fitted trees in flat arrays, and the way from a row to its leaves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from survbag.compiled import kernel
+from survbag.compiled import inner_kernel, kernel
 from survbag.consistency import ANY, check_arrays, check_times, require, within
 from survbag.inputs.design import Design
 from survbag.survival.curves import steps_taken
 from survbag.trees.growing import LEAF, Nodes
 
 SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row
+# Leaves' tails count by this power of the share of a row's leaves that have ended. While most go
+# on, those that ended early have already raised the mean hazard enough.
+TAKEOVER = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,9 @@ class Trees:
     roots: np.ndarray  # (n_trees,) the first node of each tree
     is_factor: np.ndarray  # (n_columns,)
     nodes: Nodes
+    # If given, the whole sample's cumulative hazard by step. Once a leaf's last row has left, its
+    # hazard goes on as a multiple of this one, where Nelson and Aalen's would stop.
+    pooled: np.ndarray = field(default_factory=lambda: np.empty(0))  # (n_times + 1,)
 
     def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
         """Find each row's leaf in each tree, in shape (n_trees, n_rows); `SEEN` if not `unseen`."""
@@ -55,7 +61,9 @@ class Trees:
     def survival(self, leaves: np.ndarray, slots: np.ndarray, n_times: int) -> np.ndarray:
         """Average the cumulative hazards down each column of `leaves`, as survival curves."""
         out = np.empty((leaves.shape[1], n_times))
-        _log_survival(leaves, self.nodes, slots, out)
+        pooled = self.pooled
+        at_times = pooled[steps_taken(slots, np.arange(n_times + 1)) - 1] if len(pooled) else pooled
+        _log_survival(leaves, self.nodes, slots, pooled, at_times, out)
         return np.exp(out, out=out)
 
     def check(self, design: Design) -> None:
@@ -70,6 +78,14 @@ class Trees:
         check_arrays(nodes, "left_levels", np.uint8, n_nodes, -(-n_levels.max(initial=0) // 8))
         check_arrays(nodes, "jump_step", np.uint32, n_jumps)
         check_arrays(nodes, "jump_size", np.float64, n_jumps)
+        check_times(self, "pooled")
+        n_tails = n_nodes if len(self.pooled) or len(nodes.effect) else 0
+        check_arrays(nodes, "effect", np.float64, n_tails)
+        check_arrays(nodes, "last_step", np.uint32, n_tails)
+        n_steps = len(self.times) + 1
+        require(
+            len(self.pooled) in (0, n_steps) and within(nodes.last_step, n_steps), "a leaf's tail"
+        )
         check_arrays(self, "is_factor", np.bool_, ANY)
         is_factor = (n_levels > 0).tolist()
         require(self.is_factor.tolist() == is_factor, "a forest's factors")
@@ -83,34 +99,50 @@ class Trees:
         require(
             within(first_jump, n_jumps + 1)
             and within(nodes.n_jumps[leaf], n_jumps + 1 - first_jump)
-            and within(nodes.jump_step, len(self.times) + 1),
+            and within(nodes.jump_step, n_steps),
             "a leaf's jumps",
         )
 
 
+@inner_kernel
+def leaf_below(node: int, values: np.ndarray, row: int, is_factor: np.ndarray, nodes: Nodes) -> int:
+    """Follow one row of `values` down from `node`."""
+    column, threshold, left_levels, missing_left, child = nodes[:5]
+    while column[node] != LEAF:
+        value = values[row, column[node]]
+        if np.isnan(value):
+            left = missing_left[node]
+        elif is_factor[column[node]]:
+            left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
+        else:
+            left = value <= threshold[node]
+        node += child[node] + 1 - left
+    return node
+
+
 @kernel
 def _descend(values: np.ndarray, is_factor: np.ndarray, nodes: Nodes, leaves: np.ndarray) -> None:
-    column, threshold, left_levels, missing_left, child = nodes[:5]
     for tree in range(len(leaves)):
         for row in range(len(values)):
-            node = leaves[tree, row]
-            while node != SEEN and column[node] != LEAF:
-                value = values[row, column[node]]
-                if np.isnan(value):
-                    left = missing_left[node]
-                elif is_factor[column[node]]:
-                    left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
-                else:
-                    left = value <= threshold[node]
-                node += child[node] + 1 - left
-            leaves[tree, row] = node
+            if leaves[tree, row] != SEEN:
+                leaves[tree, row] = leaf_below(leaves[tree, row], values, row, is_factor, nodes)
 
 
 @kernel
-def _log_survival(leaves: np.ndarray, nodes: Nodes, slots: np.ndarray, out: np.ndarray) -> None:
-    first_jump, n_jumps, jump_step, jump_size = nodes[4:]
-    n_times = out.shape[1]
-    rises = np.zeros(n_times + 1)  # the last slot takes the jumps after the last time
+def _log_survival(
+    leaves: np.ndarray,
+    nodes: Nodes,
+    slots: np.ndarray,
+    pooled: np.ndarray,
+    pooled_by_slot: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    first_jump, n_jumps, jump_step, jump_size, ratio, last_step = nodes[4:]
+    n_times, has_tails = out.shape[1], len(pooled) > 0
+    # By slot: the jumps, and the ending leaves' hazards, ratios and number. The last slot takes
+    # what comes after the last time.
+    rises, new_tails = np.zeros(n_times + 1), np.zeros(n_times + 1)
+    new_ratios, n_ending = np.zeros(n_times + 1), np.zeros(n_times + 1)
     for row in range(len(out)):
         n_trees = 0
         for leaf in leaves[:, row]:
@@ -119,8 +151,22 @@ def _log_survival(leaves: np.ndarray, nodes: Nodes, slots: np.ndarray, out: np.n
             n_trees += 1
             for jump in range(first_jump[leaf], first_jump[leaf] + n_jumps[leaf]):
                 rises[slots[jump_step[jump]]] += jump_size[jump]
-        hazard, share = 0.0, 1 / n_trees
+            if has_tails:
+                slot = slots[last_step[leaf]]
+                new_tails[slot] += ratio[leaf] * (pooled_by_slot[slot] - pooled[last_step[leaf]])
+                new_ratios[slot] += ratio[leaf]
+                n_ending[slot] += 1
+        hazard, tails, ratios, n_ended, share = 0.0, 0.0, 0.0, 0.0, 1 / n_trees
         for time in range(n_times):
             hazard += rises[time]
             rises[time] = 0.0
             out[row, time] = -hazard * share
+        for time in range(n_times if has_tails else 0):
+            tails, ratios, n_ended = (
+                tails + new_tails[time],
+                ratios + new_ratios[time],
+                n_ended + n_ending[time],
+            )
+            out[row, time] -= (n_ended * share) ** TAKEOVER * tails * share
+            tails += ratios * (pooled_by_slot[time + 1] - pooled_by_slot[time])
+            new_tails[time] = new_ratios[time] = n_ending[time] = 0.0

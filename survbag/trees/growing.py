@@ -37,9 +37,11 @@ class Rules(NamedTuple):
 
     cuts: np.ndarray
     n_levels: np.ndarray
+    first_rows: np.ndarray  # by factor and level, the first row that has it
     n_tried: int
     least_weight: float
     later_events: np.ndarray  # by step, the share of the observed events that come no earlier
+    pooled: np.ndarray  # by step, the cumulative hazard of all the observed rows
 
 
 class Nodes(NamedTuple):
@@ -55,6 +57,9 @@ class Nodes(NamedTuple):
     # The hazard rises by ``jump_size`` at ``times[jump_step - 1]``.
     jump_step: np.ndarray  # (n_all_jumps,)
     jump_size: np.ndarray  # (n_all_jumps,)
+    # The left child's log hazard ratio to the right; at a leaf, its hazard over the pooled one.
+    effect: np.ndarray = np.empty(0)  # (n_nodes,)
+    last_step: np.ndarray = np.empty(0, np.uint32)  # (n_nodes,) when a leaf's last row leaves
 
 
 @kernel
@@ -129,7 +134,7 @@ def grow_trees(
                 column, gain = _split(table, rules, rows, weight, expected, scratch, nodes, node)
             nodes.column[node] = column
             if column == LEAF:
-                n_stored = _store_leaf(table, rules, rows, jumps, nodes, node, n_stored)
+                n_stored = _store_leaf(table, rules, rows, weights, jumps, nodes, node, n_stored)
                 continue
             gains[tree, column] += gain
             middle = start + _partition(table, column, rows, weights, scratch)
@@ -210,13 +215,15 @@ def _split(
         column = scratch.columns[attempt]
         met = scratch.bins[: sum_by_bin(table.codes, column, rows, scratch)]
         if rules.n_levels[column]:
-            order_levels(by_bin, met)
-        gain, n_left, missing_left = best_cut(
+            order_levels(by_bin, met, rules.first_rows[column])
+        gain, score, n_left, missing_left = best_cut(
             by_bin, met, weight, expected, rules.least_weight, best_gain
         )
         clear_bins(by_bin, met)
         if n_left:
             best_column, best_gain = column, gain
+            # One Newton step, with one event's worth of shrinkage.
+            nodes.effect[node] = score / (score * score / gain + 1)
             nodes.missing_left[node] = goes_left[MISSING] = missing_left
             for position in range(len(met)):
                 goes_left[met[position]] = position < n_left
@@ -264,6 +271,7 @@ def _store_leaf(
     table: Rows,
     rules: Rules,
     rows: np.ndarray,
+    weights: np.ndarray,
     jumps: np.ndarray,
     nodes: Nodes,
     node: int,
@@ -275,11 +283,16 @@ def _store_leaf(
     hazard would rank worse: once all have died, it reflects only the size of the leaf.
     """
     end, risk, alive = first, 0.0, 1.0
+    # One event more of each kind keeps a few early deaths from giving a huge ratio.
+    events = expected = 1.0
     for position in range(len(rows)):
         step = table.step[rows[position]]
         nodes.jump_step[end], nodes.jump_size[end] = step, jumps[position]
         end += jumps[position] > 0
         risk += alive * jumps[position] * rules.later_events[step]
         alive *= 1 - jumps[position]
+        events += weights[position] * table.event[rows[position]]
+        expected += weights[position] * rules.pooled[step]
+    nodes.effect[node], nodes.last_step[node] = events / expected, table.step[rows[-1]]
     nodes.value[node], nodes.child[node], nodes.n_jumps[node] = risk, first, end - first
     return end

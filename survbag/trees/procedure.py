@@ -10,8 +10,9 @@ import numpy as np
 from survbag.inputs.sample import Sample
 from survbag.metrics.pairs import harrell
 from survbag.resampling.bootstraps import Bootstrap, Proper, make_bootstrap
-from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, gain_shares, grow_forest
+from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, grow_forest
 from survbag.trees.forest import Forest
+from survbag.trees.importance import gain_shares
 from survbag.trees.out_of_bag import out_of_bag_curves, out_of_bag_risk
 from survbag.trees.tuning import brier_by_setting, reweigh
 
@@ -77,7 +78,11 @@ def _grow(settings: Settings, weight: float | None, sample: Sample) -> tuple[Gro
     bootstrap = make_bootstrap(settings.bootstrap, sample, proper, ROWS_PER_BATCH)
     least = settings.least_weight or _least_weight(sample, bootstrap)
     batches = bootstrap.batches(settings.n_trees, settings.seed)
-    growth = grow_forest(sample, bootstrap, batches, settings.n_tried, least, settings.n_jobs)
+    # The other forests are published estimators, defined by their leaves' Nelson-Aalen hazards.
+    tails = settings.bootstrap == "proper" and proper.exact
+    growth = grow_forest(
+        sample, bootstrap, batches, settings.n_tried, least, settings.n_jobs, tails
+    )
     return growth, bootstrap.prior_weight, least
 
 

@@ -34,8 +34,8 @@ class Scratch(NamedTuple):
     pending: np.ndarray
 
 
-def make_scratch(n_rows: int, n_columns: int) -> Scratch:
-    """Make room for trees of up to `n_rows` rows."""
+def make_scratch(n_rows: int, columns: np.ndarray) -> Scratch:
+    """Make room for trees of up to `n_rows` rows, which may split on `columns`."""
     n_bins = MISSING + 1
     return Scratch(
         by_row=np.empty((n_rows, 3)),
@@ -43,7 +43,7 @@ def make_scratch(n_rows: int, n_columns: int) -> Scratch:
         seen=np.zeros(n_bins // 64, np.int64),
         bins=np.empty(n_bins, np.uint8),
         goes_left=np.empty(n_bins, np.uint8),
-        columns=np.arange(n_columns),
+        columns=columns.copy(),
         jumps=np.empty(n_rows),
         right_rows=np.empty(n_rows, np.uint32),
         right_weights=np.empty(n_rows),
@@ -72,11 +72,15 @@ def sum_by_bin(codes: np.ndarray, column: int, rows: np.ndarray, scratch: Scratc
 
 
 @inner_kernel
-def order_levels(by_bin: np.ndarray, levels: np.ndarray) -> None:
-    """Order a factor's levels by observed over expected events: the best subset is a run."""
+def order_levels(by_bin: np.ndarray, levels: np.ndarray, first_rows: np.ndarray) -> None:
+    """Order a factor's levels by observed over expected events: the best subset is a run.
+
+    Ties go by the row in which each level is first met, since names and order must not matter.
+    """
     for done in range(1, len(levels)):
         level, place = levels[done], done
-        while place and _excess(by_bin, levels[place - 1]) > _excess(by_bin, level):
+        key = _excess(by_bin, level), first_rows[level]
+        while place and (_excess(by_bin, levels[place - 1]), first_rows[levels[place - 1]]) > key:
             levels[place] = levels[place - 1]
             place -= 1
         levels[place] = level
@@ -95,18 +99,20 @@ def best_cut(
     expected: float,
     least_weight: float,
     to_beat: float,
-) -> tuple[float, int, bool]:
+) -> tuple[float, float, int, bool]:
     """Find the cut with the largest chi-squared, if it beats `to_beat`.
 
     Returns
     -------
     gain : float
+    score : float
+        The left side's events less those expected.
     n_left : int
         How many of `bins` go left; 0 if no cut wins.
     missing_left : bool
         The better side for missing values, or the heavier side if the node has none.
     """
-    best, n_left, missing_left = to_beat / expected, 0, False
+    best, best_score, n_left, missing_left = to_beat / expected, 0.0, 0, False
     any_missing = by_bin[MISSING, WEIGHT] > 0
     least_variance = 1e-10 * expected * expected
     for side in range(1 + any_missing):
@@ -123,9 +129,9 @@ def best_cut(
                 break
             variance = left_expected * (expected - left_expected)
             if score * score > best * BETTER * variance and variance > least_variance:
-                best, n_left = score * score / variance, position + 1
+                best, best_score, n_left = score * score / variance, score, position + 1
                 missing_left = side == 1 if any_missing else 2 * left_weight >= weight
-    return best * expected, n_left, missing_left
+    return best * expected, best_score, n_left, missing_left
 
 
 @inner_kernel

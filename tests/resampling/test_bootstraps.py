@@ -84,3 +84,32 @@ def test_an_exact_prior_is_not_drawn_unless_it_has_its_own_columns():
     assert np.array_equal(exact.weights, draw("proper", count=50, prior_weight=0).weights)
     uniform = sb.Prior(columns="uniform")
     assert draw("proper", count=50, prior=uniform, exact_prior=True).synthetic is not None
+
+
+@pytest.mark.parametrize(
+    ("make", "bootstrap"),
+    [
+        *((sb.BaggedSurvivalTrees, kind) for kind in ("efron", "rubin", None)),
+        *((sb.SurvivalDSA, kind) for kind in ("efron", ["rubin", None])),
+    ],
+)
+def test_a_setting_of_the_prior_is_refused_where_it_would_be_ignored(make, bootstrap):
+    data = sb.datasets.simulate_survival(40, random_state=0).data
+    settings = [("prior", sb.Prior()), ("prior", "nonsense"), ("prior_weight", 0.9)]
+    settings += [("prior_weight", "cv"), ("resample_size", 10), ("exact_prior", False)]
+    for name, value in settings:
+        if name in make().get_params():
+            with pytest.raises(ValueError, match=f"^{name} would be ignored.*bootstrap='proper'"):
+                make(bootstrap=bootstrap, **{name: value}).fit("Surv(time, status) ~ .", data)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sb.BaggedSurvivalTrees.ballante2023(bootstrap="efron"),
+        sb.SurvivalDSA(1, bootstrap=["efron", "proper"], prior_weight=0.5, n_estimators=2),
+    ],
+)
+def test_a_preset_or_a_list_of_bootstraps_has_a_prior_only_where_it_is_used(model):
+    data = sb.datasets.simulate_survival(40, random_state=0).data
+    assert np.isfinite(model.fit("Surv(time, status) ~ .", data).predict(data)).all()

@@ -167,14 +167,46 @@ def exponential_sample(log_ratio, X, rng):
         ((400, 30), lambda X: X[:, 7] * X[:, 21]),
         ((400, 5), lambda X: np.abs(X[:, 0]) + np.sign(X[:, 1]) / 2),
         ((150, 600), lambda X: X[:, 3] - X[:, 500]),
+        ((600, 150), lambda X: 0.7 * X[:, 7] * X[:, 121]),
+        ((1500, 600), lambda X: 0.7 * X[:, 7] * X[:, 521]),
+        ((600, 150), lambda X: np.abs(X[:, 140])),
+        ((3000, 60), lambda X: 0.4 * np.abs(X[:, ::3]).sum(axis=1)),
     ],
-    ids=["one product of many", "bend and step", "two columns of wide data"],
+    ids=[
+        "one product of many",
+        "bend and step",
+        "two columns of wide data",
+        "a product in 150 columns",
+        "a product among more than are tried",
+        "a bend in 150 columns",
+        "twenty bends",
+    ],
 )
 def test_the_default_score_finds_a_few_strong_terms(shape, signal):
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(2, *shape))
     score = fit_prior(None, exponential_sample(signal(X), X, rng)).score
     assert np.var(score(new) - signal(new)) < 0.25 * np.var(signal(new))
+
+
+@pytest.mark.parametrize("other", ["x0", "flag", "site"])
+def test_the_default_score_finds_a_product_with_a_binary_column(other):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(800, 50))).add_prefix("x")
+    X = X.assign(arm=rng.choice([-1, 1], 800), flag=rng.choice([-1, 1], 800))
+    X["site"] = rng.choice([*"abc"], 800)
+    signal = 0.6 * X["arm"] * X.assign(site=2 * (X["site"] == "a") - 2 / 3)[other]
+    sample = exponential_sample(signal, X, rng)
+    assert np.var(fit_prior(None, sample).score(sample.values) - signal) < 0.15 * np.var(signal)
+
+
+def test_shapes_add_no_noise_where_columns_far_outnumber_events():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        hidden = rng.normal(size=(60, 1))
+        X = np.exp((hidden + rng.normal(size=(60, 500))) / 2)
+        score = fit_prior(None, exponential_sample(hidden[:, 0], X, rng)).score
+        assert (score.terms(X)[:, 500:] @ score.coef[500:]).std() < 0.01
 
 
 def test_the_score_credits_each_feature_with_the_variance_that_it_adds():
@@ -195,7 +227,7 @@ def test_the_baseline_is_nearer_a_true_weibull_than_kaplan_meier_is():
     assert errors[0] < 0.8 * errors[1]
 
 
-@pytest.mark.parametrize("spoil", [lambda x: np.r_[999, x[1:]], lambda x: np.exp(2.5 * x)])
+@pytest.mark.parametrize("spoil", [lambda x: np.r_[876.5, x[1:]], lambda x: np.exp(2.5 * x)])
 def test_an_outlier_or_a_skew_does_not_hide_an_effect(spoil):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 3))
@@ -213,9 +245,11 @@ def test_the_reference_level_does_not_matter():
     assert np.allclose(*scores)
 
 
-def test_being_missing_can_be_the_signal():
+@pytest.mark.parametrize(("shape", "holes"), [((100, 3), 0), ((1500, 3), 0), ((1000, 40), 0.02)])
+def test_being_missing_can_be_the_signal(shape, holes):
     rng = np.random.default_rng(0)
-    X, missing = rng.normal(size=(100, 3)), np.arange(100) < 30
+    X, missing = rng.normal(size=shape), np.arange(shape[0]) < 30
+    X[:, 1:][rng.random(X[:, 1:].shape) < holes] = np.nan
     X[missing, 0] = np.nan
     scores = fit_prior(None, exponential_sample(2.0 * missing, X, rng)).score(X)
     assert scores[missing].mean() - scores[~missing].mean() == pytest.approx(2, abs=0.5)

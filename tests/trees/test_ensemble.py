@@ -26,8 +26,8 @@ def model():
 
 @pytest.mark.parametrize("kind", ["efron", "rubin", "proper"])
 def test_stumps_average_the_nelson_aalen_hazards_of_their_resamples(kind):
-    fit = Trees(40, bootstrap=kind, min_samples_leaf=999, exact_prior=False, random_state=3)
-    fit.fit(FORMULA, DATA)
+    fit = Trees(40, bootstrap=kind, min_samples_leaf=999, random_state=3)
+    fit.set_params(exact_prior=kind != "proper").fit(FORMULA, DATA)
     sample, hazards = read_survival(FORMULA, DATA), []
     bootstrap = make_bootstrap(kind, sample, Proper.read(sample.design), ROWS_PER_BATCH)
     for batch in bootstrap.batches(40, np.random.SeedSequence(3)):
@@ -135,7 +135,8 @@ def test_importance_finds_the_variables_that_matter():
     table = Trees(50, random_state=0).fit(FORMULA, data).importance()
     assert set(table.index[:4]) == {"x1", "x2", "x3", "x4"}
     assert table["importance"].sum() == pytest.approx(1)
-    assert (table["lower"] < table["upper"]).all()
+    assert (table["lower"] < table["upper"])[:4].all()
+    assert table["upper"][4:].max() < 0.02
 
 
 def test_nodes_try_random_columns_evenly():

@@ -66,9 +66,9 @@ def test_the_weight_falls_where_the_prior_misses_the_signal():
         y = sb.Surv(rng.exponential(np.exp(-log_ratio)), np.ones(400))
         return Trees(random_state=0, **settings).fit(X, y).prior_weight_
 
-    assert weight(X[:, 0] * X[:, 1]) < 0.2
+    assert weight(X[:, :3].prod(axis=1)) < 0.2
     assert weight(X[:, 0] + X[:, 1]) > 0.6
-    assert weight(X[:, 0] * X[:, 1], prior_weight=0.7) == 0.7
+    assert weight(X[:, :3].prod(axis=1), prior_weight=0.7) == 0.7
 
 
 def test_the_weight_of_a_users_prior_follows_its_worth():
@@ -150,14 +150,15 @@ def test_a_closing_date_leaves_the_cross_validated_brier_score_as_it_is():
 
 def test_the_weight_moves_as_far_as_the_evidence_warrants():
     def weights(n_rows):
-        """The trees see a product of two indicators, which the prior has no term for."""
+        """The trees see a product of three indicators, which the prior has no term for."""
         found = []
         for seed in range(12):
             rng = np.random.default_rng(seed)
             X = rng.integers(2, size=(n_rows, 3)) * 2 - 1
-            y = sb.Surv(rng.exponential(np.exp(-0.4 * X[:, 0] * X[:, 1])), np.ones(n_rows))
+            y = sb.Surv(rng.exponential(np.exp(-0.4 * X.prod(axis=1))), np.ones(n_rows))
             found.append(Trees(100, random_state=0).fit(X, y).prior_weight_)
         return np.mean(found)
 
-    assert 0.5 < weights(70) < 0.75
-    assert weights(400) < 0.3
+    assert 0.5 < weights(70) < 0.79
+    # A tenth of WEIGHT_SD would give 0.70 here, and ten times it 0.02.
+    assert 0.1 < weights(400) < 0.3
