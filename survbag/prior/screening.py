@@ -9,8 +9,6 @@ from survbag.survival.cox.partial_likelihood import PartialLikelihood
 
 # The most promising are always fitted, and more while they stand above the noise.
 LEAST_FITTED, MOST_FITTED = 20, 100
-# Trying this many products costs a small part of what the trees do. It is all those of 316 columns.
-MOST_PRODUCTS = 100_000
 
 
 def score_statistics(null: PartialLikelihood, X: np.ndarray) -> np.ndarray:
@@ -52,8 +50,9 @@ def promising_pairs(null: PartialLikelihood, feature: np.ndarray) -> tuple[np.nd
     X, n_columns = null.X, len(feature)
     n_pairs = (n_columns**2 - int((np.bincount(feature) ** 2).sum())) // 2
     first = np.arange(n_columns)
-    if n_columns**2 > MOST_PRODUCTS:
-        first = largest(_hints_of_a_product(null), max(MOST_PRODUCTS // n_columns, 1))
+    if n_columns > len(X) > 0:
+        # As many products as the rows squared cost about one of the fit's Newton steps.
+        first = largest(_hints_of_a_product(null), max(len(X) ** 2 // n_columns, 1))
     part = X.take(first, axis=1).T
     statistics = (part * null.residuals() @ X) ** 2 / (part**2 * null.expected @ X**2 + 1)
     is_new = feature[first, None] != feature

@@ -44,10 +44,10 @@ def held_out_gains(
 def beyond_noise(held_out: np.ndarray, own: np.ndarray, light: float) -> np.ndarray:
     """Shrink `held_out` gains that luck could give a variable, which grows with the trees' `own`.
 
-    Rows that were left out only in weighing up to `light` show a part of the trees' optimism: their
-    mean weight, about half that, over the mean square of all weights, which is 2.
+    Rows that were left out only in weighing up to `light` still show the trees' optimism, by their
+    mean weight, which is about half that.
     """
-    gains, luck = held_out - own * light / 4, LUCK * np.sqrt(own.mean(axis=0))
+    gains, luck = held_out - own * light / 2, LUCK * np.sqrt(own.mean(axis=0))
     square = gains.mean(axis=0).clip(0) ** 2
     return gains * ratio(square, square + luck**2)
 

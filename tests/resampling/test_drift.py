@@ -36,6 +36,18 @@ def test_curves_follow_an_effect_that_reverses(settings, n_columns, limit, tmp_p
     assert sb.load(tmp_path / "model").predict_survival(new, [1, 3]).equals(curves)
 
 
+@pytest.mark.parametrize(("n_rows", "limit"), [(100, 0.096), (2000, 0.027)])
+def test_the_prior_follows_it_as_far_as_the_rows_allow(n_rows, limit):
+    """A belief ten times as sceptical, as smooth or as rough misses one of these limits."""
+    new, _, truth = reversing(99, 500)
+    model = sb.BaggedSurvivalTrees(1, prior_weight=0.99, random_state=0)
+    errors = [
+        model.fit(*reversing(seed, n_rows)[:2]).predict_survival(new, [1, 3]) - truth
+        for seed in range(20)
+    ]
+    assert np.mean(np.square(errors)) < limit**2
+
+
 def test_drawn_rows_follow_it_too():
     X, y, _ = reversing(0)
     sample = read_survival(X, y)

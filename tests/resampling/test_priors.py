@@ -168,7 +168,7 @@ def exponential_sample(log_ratio, X, rng):
         ((400, 5), lambda X: np.abs(X[:, 0]) + np.sign(X[:, 1]) / 2),
         ((150, 600), lambda X: X[:, 3] - X[:, 500]),
         ((600, 150), lambda X: 0.7 * X[:, 7] * X[:, 121]),
-        ((1500, 600), lambda X: 0.7 * X[:, 7] * X[:, 521]),
+        ((600, 3000), lambda X: X[:, 2207] * X[:, 2521]),
         ((600, 150), lambda X: np.abs(X[:, 140])),
         ((3000, 60), lambda X: 0.4 * np.abs(X[:, ::3]).sum(axis=1)),
     ],

@@ -21,6 +21,7 @@ def importance(log_ratio, seed, n_rows, bootstrap="proper"):
 def test_a_real_binary_variable_outranks_noise_with_many_values(bootstrap):
     tables = [importance(lambda X: np.log(1.6) * X["arm"], s, 500, bootstrap) for s in range(10)]
     assert sum(table.index[0] == "arm" for table in tables) >= 8
+    assert np.mean([table["arm"] for table in tables]) > 0.87
 
 
 @pytest.mark.parametrize("bootstrap", ["proper", "efron"])

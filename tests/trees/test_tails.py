@@ -31,7 +31,7 @@ def test_curves_of_the_patients_at_highest_risk_reach_zero():
 
 
 def test_tails_do_not_drag_down_the_curves_of_ordinary_patients():
-    assert abs(bias([0, 0], 0.6, 1)) < 0.02
+    assert abs(bias([0, 0], 0.6, 1)) < 0.012
 
 
 def test_a_tail_is_a_multiple_of_the_pooled_hazard():
