@@ -8,6 +8,8 @@ import numpy as np
 from numba import njit
 from numba.core import event
 
+from survbag.kernel_cache import compile_cached, is_cached
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba compiles a callee anew for each constant that it is passed, but not for this.
@@ -34,9 +36,9 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(function: Function, cache: bool = False, **options: Any) -> Function:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, njit(**options)(function))
+    return cast(Function, compile_cached(function, options) if cache else njit(**options)(function))
 
 
 class _CompilationNotice(event.Listener):
@@ -48,7 +50,10 @@ class _CompilationNotice(event.Listener):
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("survbag.") and not self.shown:
             self.shown = True
-            print("survbag: compiling for this machine; later runs skip this.", file=sys.stderr)
+            later = "later runs skip this"
+            if not is_cached(module):
+                later = "to skip this in later runs, set NUMBA_CACHE_DIR to a writable folder"
+            print(f"survbag: compiling for this machine; {later}.", file=sys.stderr)
 
     def on_end(self, compilation: event.Event) -> None:
         pass

@@ -1,17 +1,9 @@
-import hashlib
 import importlib.util
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-
-# numba's cache does not notice a changed callee in another file, so key it on all the kernels.
-sources = (path.read_bytes() for path in sorted((ROOT / "survbag").rglob("*.py")))
-digest = hashlib.sha256(b"".join(text for text in sources if b"kernel" in text)).hexdigest()
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / digest[:16]))
 os.environ["MPLBACKEND"] = "Agg"
 # A shell starts background jobs deaf to Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
