@@ -11,9 +11,9 @@ SPECIALS = ("strata", "offset", "cluster")
 NOTHING = Node("number", 1.0, (), "1")
 
 
-def is_call(atom: Atom, function: str) -> bool:
-    """Tell whether `atom` is a call of `function`."""
-    return isinstance(atom, Node) and atom.kind == "call" and atom.value == function
+def is_call(node: Node, function: str) -> bool:
+    """Tell whether `node` is a call of `function`."""
+    return node.kind == "call" and node.value == function
 
 
 def take_cluster(right: Node) -> tuple[Node, str | None]:
@@ -37,7 +37,7 @@ def special_columns(right: Node) -> list[str]:
 
 def find_special(function: str, atoms: Sequence[Atom], interactions: list[Term]) -> list[int]:
     """Find the atoms that call `function`, which must be terms of their own."""
-    found = [position for position, atom in enumerate(atoms) if is_call(atom, function)]
+    found = [i for i, atom in enumerate(atoms) if type(atom) is Node and is_call(atom, function)]
     if found and any(atom in found for term in interactions for atom in term):
         remedy = "strata(a, b)" if function == "strata" else "offset(a * b)"
         raise ValueError(f"{function}() cannot be part of an interaction; write {remedy}.")

@@ -25,7 +25,8 @@ COLUMNS_SEEN, INDICATORS_SEEN = (2, 100), (0.5, 2)
 DOUBT = 10
 # Only the most promising of a family may escape, since each costs a dimension.
 N_SCREENED = 50
-MOST_STEPS = 12
+# Columns are judged after a few steps of plain ridge, since outliers inflate the first.
+RIDGE_STEPS, MOST_STEPS = 3, 12
 # A step's squared length in standard errors. After shorter ones the penalties hardly move.
 TOLERANCE = 0.05
 # These stand for 0, and keep the equations solvable.
@@ -68,13 +69,14 @@ def fit_shrunk(
     search = _Search(penalty, len(fit.coef), shared, int(ordinary.sum()), positions(forced))
     if telling.any():
         search.families.append(_Family(positions(telling), indicator.sum(), INDICATORS_SEEN))
-    if tuned or telling.any():
-        fit = ascend(fit, search, MOST_STEPS, TOLERANCE)
+    if tuned:
+        fit = ascend(fit, search, RIDGE_STEPS, TOLERANCE)
     if promising.any():
         strong = _Family(positions(promising), ordinary.sum(), COLUMNS_SEEN)
         if strong.stands_out(*search.cavities(strong.columns)):
             search.families.append(strong)
-            fit = ascend(fit, search, MOST_STEPS, TOLERANCE)
+    if search.families or not search.settled:
+        fit = ascend(fit, search, MOST_STEPS, TOLERANCE)
     best = maximise(fit, search.penalties())
     coef = np.zeros(X.shape[1])
     coef[pooled], coef[kept] = widen(best.coef[:n_axes]), best.coef[n_axes:]
@@ -140,7 +142,7 @@ class _Search:
         forced: np.ndarray,
     ) -> None:
         self.tuning, self.penalty = penalty is None, penalty or 0.0
-        self.shared, self.n_shared = shared, n_shared
+        self.shared, self.n_shared, self.settled = shared, n_shared, not self.tuning
         self.families: list[_Family] = []
         # Each column's variance beyond the shared one.
         self.own = np.zeros(n_columns)
@@ -152,12 +154,14 @@ class _Search:
         self.information, score = fit.information(), fit.score()
         self.pull = score + self.information @ fit.coef
         if self.tuning:
+            before = self.penalty
             self._tune()
+            self.settled = self.penalty == before
         for family in self.families:
-            before = self.own[family.columns]
+            own = self.own[family.columns]
             wanted = family.variances(*self.cavities(family.columns))
             # Half steps keep correlated columns from handing an effect back and forth.
-            self.own[family.columns] = np.where(before > 0, np.sqrt(before * wanted), wanted)
+            self.own[family.columns] = np.where(own > 0, np.sqrt(own * wanted), wanted)
         penalties = self.penalties() + LEAST_PENALTY
         gradient = score - penalties * fit.coef
         return np.linalg.solve(self.information + np.diag(penalties), gradient), gradient, penalties
