@@ -11,6 +11,7 @@ from survbag.resampling.folds import make_splits
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
+from survbag.validation.fits import fit_on
 
 CLINICAL = [
     *["pharmacoSmoking", "stagec", "burn", "wpbc", "hepatoCellular", "Pbc3"],
@@ -63,14 +64,13 @@ def measure(name, n_train):
     for _ in range(N_SPLITS):
         parts = np.split(rng.permutation(len(sample)), [n_train or int(0.7 * len(sample))])
         train, test = map(sample.take, parts)
-        deaths = test.time[test.event]
+        deaths = test.outcome.time[test.outcome.event]
         times = np.unique(deaths[deaths <= np.quantile(deaths, 0.9)])
         for rule, penalty in [("auto", "auto"), ("cv", cross_validated_penalty(train, rng))]:
-            fit = sb.Cox(penalty).fit(train)
-            brier = sb.metrics.integrated_brier_score(
-                test.y, fit.predict_survival(test, times, extend=True), times
-            )
-            yield {"data": name, "rule": rule, "Concordance": fit.score(test), "Brier score": brier}
+            fit, y = fit_on(sb.Cox(penalty), train).predictor_, test.outcome.as_surv()
+            brier = sb.metrics.integrated_brier_score(y, fit.survival(test.values, times), times)
+            concordance = sb.metrics.concordance(y, fit.risk(test.values))
+            yield {"data": name, "rule": rule, "Concordance": concordance, "Brier score": brier}
 
 
 def main():

@@ -20,6 +20,7 @@ from survbag.prior.screening import (
 )
 from survbag.survival.cox.linear_algebra import narrow
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
+from survbag.survival.cox.robust import Subjects, design_effect
 from survbag.survival.cox.sweep import Sweep, make_sweep
 
 LINES = Belief(idle=0.25, median=0.6, sparse=0.25, n_active=2)
@@ -44,7 +45,7 @@ def cox_score(sample: Sample) -> RiskScore:
     terms, rare = _screen(terms, every_line, live, null, sample)
 
     if sample.groups is not None or not sample.weights.are_equal:
-        sweep = sweep.discounted(_design_effect(null, sample))
+        sweep = sweep.discounted(design_effect(null, Subjects(sample.subject, sweep.order)))
     if len(live) <= len(lines):
         posterior = fit_adaptive_cox([Block(lines, LINES, len(live)), *rare], sweep)
     else:
@@ -90,18 +91,6 @@ def _robust_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
     low, high = np.take_along_axis(np.sort(matrix, axis=0), ranks, axis=0)
     reach = np.where(high > low, FENCE * (high - low), np.inf)
     return Scaling.learn(matrix.clip(low - reach, high + reach), weight).for_ridge()
-
-
-def _design_effect(null: PartialLikelihood, sample: Sample) -> float:
-    """Say how many times more the score varies than if each unit of weight were a subject."""
-    rows, weight = null.sweep.order, null.sweep.weight
-    scores = null.residuals()[:, None] * null.X
-    scores -= np.outer(weight / weight.sum(), scores.sum(axis=0))
-    subjects, subject = np.unique_inverse(sample.subject[rows])
-    by_subject = np.zeros((len(subjects), scores.shape[1]))
-    np.add.at(by_subject, subject, scores)
-    independent = (scores**2).sum(axis=1) @ (1 / weight)
-    return max(1.0, (by_subject**2).sum() / (independent or 1.0))
 
 
 def _fit_wide(

@@ -77,6 +77,12 @@ def test_robust_standard_errors_equal_r(veteran, case, multiple):
         assert_allclose(table.loc[column, ["coef", "se"]], values, rtol=1e-6)
 
 
+def test_one_group_gives_no_standard_error(veteran):
+    groups = np.zeros(len(veteran))
+    assert sb.Cox(0).fit(FORMULA, veteran, groups=groups).standard_error_.isna().all()
+    assert sb.cox_screen(FORMULA, veteran, groups=groups)["p"].isna().all()
+
+
 def test_equal_weights_keep_the_plain_standard_errors(veteran):
     fit = sb.Cox(0).fit(FORMULA, veteran, np.full(len(veteran), 2.5))
     assert_allclose(fit.standard_error_, R["plain"]["se"], rtol=1e-7)

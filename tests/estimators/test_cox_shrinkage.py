@@ -59,6 +59,21 @@ def test_forced_columns_are_unpenalised_among_thousands(genes):
     assert_allclose(sb.Cox(1e9, force=names).fit(X, y).coef_[names], alone, rtol=1e-3)
 
 
+def test_a_lone_strong_column_stands_out_in_a_small_sample():
+    found = []
+    for rng in map(np.random.default_rng, range(12)):
+        X = rng.normal(size=(100, 500))
+        found.append(sb.Cox().fit(X, sb.Surv(*follow(0.7 * X[:, 0], rng).values())).coef_["x1"])
+    assert 0.48 < np.mean(found) < 0.7
+
+
+def test_ten_strong_columns_all_stand_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 300))
+    coef = sb.Cox().fit(X, sb.Surv(*follow(X[:, :10].sum(axis=1) / 2, rng).values())).coef_
+    assert_allclose(coef[:10], 0.5, atol=0.15)
+
+
 def test_many_weak_effects_get_plain_ridge():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120, 400)) + rng.normal(size=(120, 1))
@@ -121,6 +136,18 @@ def test_missingness_is_learnt_from_few_rows(penalty):
     assert "is.na(size)" in fit.summary()
     new = pd.DataFrame({"age": 0.0, "size": [data["size"].mean(), np.nan]})
     assert np.diff(fit.predict(new)) == pytest.approx(fit.coef_["is.na(size)"])
+
+
+def test_missingness_is_shrunk_by_its_evidence():
+    telling, idle = [], []
+    for rng in map(np.random.default_rng, range(20)):
+        X, gaps = rng.normal(size=(400, 6)), rng.random((400, 6)) < 0.1
+        y = sb.Surv(*follow(0.6 * gaps[:, 0], rng).values())
+        first, *others = sb.Cox(0).fit(np.where(gaps, np.nan, X), y).coef_[6:]
+        telling, idle = [*telling, first], idle + others
+    # Unshrunk, these have a mean of 0.6, and a standard deviation of 0.2.
+    assert np.mean(telling) > 0.475
+    assert np.std(idle) < 0.06
 
 
 def test_a_variable_has_one_indicator_at_most():

@@ -32,6 +32,8 @@ def sandwich(
     likelihood: PartialLikelihood, covariance: np.ndarray, subjects: Subjects
 ) -> np.ndarray:
     """Estimate each coefficient's variance from the subjects' influences, as Lin and Wei do."""
+    if len(subjects.starts) < 2:  # a lone subject's influence is 0, which would mean certainty
+        return np.full(len(covariance), np.nan)
     return ((subjects.sum(likelihood.score_residuals()) @ covariance) ** 2).sum(axis=0)
 
 
