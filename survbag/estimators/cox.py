@@ -40,7 +40,8 @@ class Cox(SurvivalEstimator):
         sum of the squared coefficients of R's columns, with numeric ones scaled to a standard
         deviation of 1 and binary ones to a range of 2. With 0 it is that of R's ``coxph``.
         "auto" chooses by marginal likelihood, shrinks all of a factor's levels alike, and spares
-        the few columns, if any, that stand out from the rest.
+        the few columns, if any, that stand out from the rest. It also holds a column's far
+        outliers in, in fitting and in predicting.
     force : str or list of str, optional
         Terms of the formula to leave unpenalised, as in ``["age", "stage"]`` or ``"age + stage"``.
     na_action : {"fail", "omit"}, default="fail"
@@ -112,6 +113,9 @@ class Cox(SurvivalEstimator):
             self.facts_["Strata"] = str(len(fit.predictor.strata.curves))
         if offsets := [sample.design.features[each] for each in sample.design.offsets]:
             self.facts_["Offset"] = " + ".join(offsets)
+        if fit.predictor.limits is not None:
+            held = np.flatnonzero(np.isfinite(fit.predictor.limits).any(axis=0))
+            self.facts_["Outliers held in"] = show([sample.design.columns[each] for each in held])
         if plan[1]:
             self.facts_["Unpenalised"] = show([sample.design.columns[each] for each in plan[1]])
 

@@ -11,6 +11,10 @@ from survbag.inputs.design import Design
 # A spread this small beside the values themselves is rounding error.
 ROUNDING = 8 * np.finfo(float).eps
 
+# A long tail is cut where this share of the rows, and one more, lie beyond.
+TAIL = 0.015
+FENCE = 2  # interquartile ranges beyond the quartiles: 3.4 standard deviations, if normal
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -72,3 +76,21 @@ class Scaling:
         """Check a loaded record."""
         check_arrays(self, "center scale low high", np.float64, len(design.columns))
         check_arrays(self, "binary constant", np.bool_, len(design.columns))
+
+
+def without_long_tails(matrix: np.ndarray) -> np.ndarray:
+    """Hold in the few values that lie far outside the quartiles, where a line would follow them."""
+    tail = TAIL + 1 / len(matrix)
+    first, lower, upper, last = quantiles(matrix, np.array([tail, 0.25, 0.75, 1 - tail]))
+    reach = np.where(last > first, FENCE * (upper - lower), np.inf)
+    return matrix.clip(np.fmin(first, lower - reach), np.fmax(last, upper + reach))
+
+
+def quantiles(matrix: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Find each column's quantiles, midway between two of the values that it has."""
+    ordered, last = np.sort(matrix, axis=0), np.maximum((~np.isnan(matrix)).sum(axis=0) - 1, 0)
+    rank = np.outer(shares.clip(0, 1), last).astype(int)
+    below, above = (
+        np.take_along_axis(ordered, np.minimum(r, last), axis=0) for r in (rank, rank + 1)
+    )
+    return below / 2 + above / 2

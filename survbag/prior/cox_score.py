@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling
+from survbag.inputs.scaling import FENCE, Scaling, quantiles
 from survbag.prior.adaptive_cox import Belief, Block, fit_adaptive_cox
 from survbag.prior.drift import fit_drift
 from survbag.prior.regressors import Regressors, absences
@@ -29,7 +29,6 @@ CURVES = Belief(idle=0.4, median=0.25, sparse=1.0, n_active=2)
 PRODUCTS = Belief(idle=0.5, median=0.15, sparse=1.0, n_active=1.5)
 # With more columns than rows, dense and sparse effects have a block each.
 DENSE, SPARSE = replace(LINES, sparse=0.0), replace(LINES, idle=0.5, sparse=1.0)
-FENCE = 2  # interquartile ranges beyond the quartiles: 3.4 standard deviations, if normal
 
 
 def cox_score(sample: Sample) -> RiskScore:
@@ -87,8 +86,7 @@ def _screen(
 
 def _robust_scaling(matrix: np.ndarray, weight: np.ndarray) -> Scaling:
     """Hold outliers in, and scale binary columns by range, so that rare levels gain no reach."""
-    ranks = np.outer([0.25, 0.75], (~np.isnan(matrix)).sum(axis=0) - 1).round().astype(int)
-    low, high = np.take_along_axis(np.sort(matrix, axis=0), ranks, axis=0)
+    low, high = quantiles(matrix, np.array([0.25, 0.75]))
     reach = np.where(high > low, FENCE * (high - low), np.inf)
     return Scaling.learn(matrix.clip(low - reach, high + reach), weight).for_ridge()
 

@@ -53,7 +53,8 @@ def test_forced_columns_are_unpenalised_among_thousands(genes):
     X, y = genes
     names = ["age", "albumin", "edema", "bili"]
     alone = sb.Cox(0).fit(X[names], y).coef_
-    coef = sb.Cox(force=names).fit(X, y).coef_
+    fit = sb.Cox(force=names).fit(X, y)
+    coef, X = fit.coef_, X.clip(*fit.predictor_.limits, axis=1)
     rest = X[names].assign(rest=X.drop(columns=names) @ coef.drop(names), **PBC[["time", "status"]])
     assert_allclose(coef[names], sb.Cox(0).fit(OUTCOME + ". + offset(rest)", rest).coef_, rtol=1e-5)
     assert_allclose(sb.Cox(1e9, force=names).fit(X, y).coef_[names], alone, rtol=1e-3)

@@ -28,6 +28,7 @@ class ProportionalHazards(Predictor):
     baseline: Curve  # of all strata together
     added: AddedTerms | None = None
     strata: Strata | None = None
+    limits: np.ndarray | None = None  # (2, n_columns) within which the columns are held
 
     def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Give the log hazard ratio against a row of means, and add any stratum's excess."""
@@ -58,9 +59,12 @@ class ProportionalHazards(Predictor):
 
     def _log_ratio(self, values: np.ndarray) -> np.ndarray:
         matrix = self.design.expand(values)
-        total = self.scaling.standardise(matrix) @ self.coef
+        held = matrix if self.limits is None else matrix.clip(*self.limits)
+        total = self.scaling.standardise(held) @ self.coef
         return total if self.added is None else total + self.added.risk(self.design, values, matrix)
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""
         check_arrays(self, "coef", np.float64, len(design.columns))
+        if self.limits is not None:
+            check_arrays(self, "limits", np.float64, 2, len(design.columns))

@@ -13,6 +13,7 @@ from survbag.survival.cox.added_terms import (
     incomplete_features,
     reference_levels,
 )
+from survbag.survival.cox.outliers import find_limits
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.predictor import ProportionalHazards
 from survbag.survival.cox.ridge import standard_errors
@@ -40,7 +41,7 @@ class CoxModel:
 
 def fit_model(sample: Sample, penalty: float | None, forced: list[int]) -> CoxModel:
     """Fit with the ridge `penalty`, or a tuned one, from which the `forced` columns are exempt."""
-    terms, stratum = _Terms(sample, every_level=penalty is None), find_strata(sample)
+    terms, stratum = _Terms(sample, automatic=penalty is None), find_strata(sample)
     # An offset's coefficient is 1 in the data's units.
     coef = terms.scaling.scale * terms.is_offset
     offset = terms.standard @ coef if sample.design.offsets else None
@@ -93,10 +94,10 @@ def _stratified(
 class _Terms:
     """The design's columns, then any reference levels, then from `indicators` on, missingness."""
 
-    def __init__(self, sample: Sample, every_level: bool) -> None:
+    def __init__(self, sample: Sample, automatic: bool) -> None:
         design, self.sample = sample.design, sample
         matrix, self.n_columns = design.expand(sample.values), len(design.columns)
-        self.recipes = reference_levels(design) if every_level else []
+        self.recipes = reference_levels(design) if automatic else []
         self.indicators = self.n_columns + len(self.recipes)
         missing = np.isnan(sample.values)[sample.weight > 0]
         self.incomplete = incomplete_features(design, missing & ~missing.all(axis=0))
@@ -108,7 +109,12 @@ class _Terms:
         if len(self.feature) > self.n_columns:
             added = compute_terms(self.recipes, self.incomplete, sample.values, matrix)
             matrix = np.hstack([matrix, added])
-        self.scaling = Scaling.learn(matrix, sample.weight).for_ridge()
+        scaling = Scaling.learn(matrix, sample.weight)
+        self.limits = find_limits(design, matrix, sample.weight, scaling) if automatic else None
+        if self.limits is not None:
+            matrix = matrix.clip(*self.limits)
+            scaling = Scaling.learn(matrix, sample.weight)
+        self.scaling = scaling.for_ridge()
         # New rows' offsets count even if these rows' are all alike.
         self.scaling.constant[self.is_offset] = False
         if self.recipes:
@@ -124,7 +130,8 @@ class _Terms:
         if len(coef) > n:
             slopes = coef[n:] / scaling.scale[n:]
             added = AddedTerms(bool(self.recipes), self.incomplete, scaling.center[n:], slopes)
-        return ProportionalHazards(self.sample.design, own, coef[:n], baseline, added)
+        limits = None if self.limits is None else self.limits[:, :n].copy()
+        return ProportionalHazards(self.sample.design, own, coef[:n], baseline, added, None, limits)
 
     def as_reported(self, standard: np.ndarray) -> np.ndarray:
         """Go back to the data's units, and measure each level from the first."""
