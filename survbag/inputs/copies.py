@@ -77,8 +77,13 @@ def _twins_by_chance(columns: Iterable[np.ndarray], n_rows: int) -> Iterator[flo
 
 
 def _has_copies(values: np.ndarray, outcome: np.ndarray, rows: np.ndarray) -> bool:
-    n_rows, y = len(rows), _fingerprint(outcome[rows])
+    n_rows = len(rows)
     negligible = LEAST_PAIRS + LEAST_SHARE * n_rows
+    # One exact measurement settles the usual case, before anything is hashed.
+    for column in (*outcome.T[:1], *values.T[:1]):
+        if _count_pairs(column[rows]) <= negligible:
+            return False
+    y = _fingerprint(outcome[rows])
     for n_columns in (*FIRST_COLUMNS, None):
         x = _fingerprint(values[rows, :n_columns], skip=outcome.shape[1])
         if (identical := _count_pairs(x + y)) <= negligible:

@@ -51,9 +51,11 @@ def incomplete_features(design: Design, missing: np.ndarray) -> np.ndarray:
     A product is missing where its factors are, and the formula may have its own is.na().
     """
     features, n_main = np.flatnonzero(missing.any(axis=0)), _n_main(design)
+    if not len(features):
+        return features
     features = features[design.is_covariate(features)]
     features = features[np.unique(design.feature_variable[features], return_index=True)[1]]
-    written = set(design.variables) if len(features) else set()
+    written = set(design.variables)
 
     def is_new(feature: int) -> bool:
         parts = design.products[feature - n_main] if feature >= n_main else ()
