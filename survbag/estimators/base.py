@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -151,9 +151,14 @@ class Estimator(Saveable, BaseEstimator, ABC):
         check_is_fitted(self)
         return dict(self.facts_)
 
-    def _encode(self, X: Any) -> np.ndarray:
+    def _features(self) -> np.ndarray | None:
+        """List the features that new rows must supply, or None for all."""
         check_is_fitted(self)
-        return self.design_.encode(X)
+        return getattr(cast(Any, self).predictor_, "features", lambda: None)()
+
+    def _encode(self, X: Any) -> np.ndarray:
+        features = self._features()
+        return self.design_.encode(X, features)
 
 
 class SurvivalEstimator(Estimator):
@@ -313,14 +318,15 @@ class SurvivalEstimator(Estimator):
         DataFrame
             A row for each value, and the column "risk" or a column for each time.
         """
-        check_is_fitted(self)
+        features = self._features()
 
         def predict(rows: Any) -> pd.DataFrame:
             if times is None:
                 return pd.DataFrame({"risk": self.predict(rows)})
             return self._survival(rows, times, extend)
 
-        return self._explained(partial_dependence(predict, self.design_, X, variable, values))
+        means = partial_dependence(predict, self.design_, features, X, variable, values)
+        return self._explained(means)
 
     def plot_survival(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the predicted survival curve of each row."""
@@ -379,8 +385,8 @@ class SurvivalEstimator(Estimator):
         return getattr(self.predictor_, "strata", None)
 
     def _labelled(self, X: Any, y: Any, **weights: Any) -> Sample:
-        check_is_fitted(self)
-        return read_new_survival(self.design_, X, y, **weights)
+        features = self._features()
+        return read_new_survival(self.design_, X, y, features=features, **weights)
 
 
 def _in_blocks(predict: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """How columns of data become a model's features, and features become R's dummy columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,7 +87,7 @@ class Design:
         if features is None:
             return self.combine(self.atoms.read(self.align(read_table(X))))
         wanted = self._atoms_of(features)
-        table = self.align(read_table(X), self.inputs_of(features))
+        table = self.align(read_table(X), in_part=True)
         values = self.combine(self.atoms.read(table, wanted))
         if self.products:
             values[:, np.setdiff1d(np.arange(len(self.features)), features)] = np.nan
@@ -106,11 +105,16 @@ class Design:
         wanted[[atom for product in products for atom, _ in product]] = True
         return wanted
 
-    def align(self, table: Table, needed: Sequence[str] | None = None) -> Table:
-        """Name new columns by position where either they or the training ones had no names."""
+    def align(self, table: Table, in_part: bool = False) -> Table:
+        """Name new columns by position where either they or the training ones had no names.
+
+        An array's columns go by x1, x2, ... too: all of them, or `in_part` some and nothing else.
+        """
         if (table.is_frame and self.named) or not self.inputs:
             return table
-        if table.is_frame and all(map(table.__contains__, needed or self.inputs)):
+        if table.is_frame and all(map(table.__contains__, self.inputs)):
+            return table
+        if in_part and table.is_frame and set(table.names) <= set(self.inputs):
             return table
         if len(table.names) != len(self.inputs):
             raise ValueError(

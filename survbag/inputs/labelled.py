@@ -138,8 +138,12 @@ def read_new_survival(
     groups: Any = None,
     na_action: str = "fail",
     counts: Any = None,
+    features: np.ndarray | None = None,
 ) -> Sample:
-    """Read labelled rows with a fitted design; without `y`, by its formula's left side."""
+    """Read labelled rows with a fitted design; without `y`, by its formula's left side.
+
+    Given `features`, only those are read, as in `Design.encode`.
+    """
     reader = Reader(X, y, na_action)
     left = _new_left(design, reader, y)
     if left is None:
@@ -150,8 +154,9 @@ def read_new_survival(
     reader.keep_complete(followup.missing())
     reader.repeat(counts)
     outcome = followup.complete(reader.kept.index, reader.rows)
-    sample = _sample(reader, outcome, sample_weight, groups, counts, design=design)
-    return replace(sample, table=design.align(reader.table), time_unit=followup.time_unit)
+    sample = _sample(reader, outcome, sample_weight, groups, counts, None, design, features)
+    table = design.align(reader.table, in_part=features is not None)
+    return replace(sample, table=table, time_unit=followup.time_unit)
 
 
 def read_new_response(
@@ -180,13 +185,14 @@ def _sample(
     counts: Any,
     trials: np.ndarray | None = None,
     design: Design | None = None,
+    features: np.ndarray | None = None,
 ) -> Sample:
     given, subjects = reader.weights(sample_weight), reader.groups(groups)
     is_fit = design is None
     if design is None:
         design, values = reader.covariates(sample_weight, groups, counts)
     else:
-        values = design.encode(reader.kept)
+        values = design.encode(reader.kept, features)
     if isinstance(y, Outcome):
         outcome, telling = y.columns(), y.event & (given > 0)
     else:
@@ -195,7 +201,8 @@ def _sample(
         # A class is one column, however it is coded.
         cells = outcome if trials is None else outcome.argmax(axis=1)[:, None]
         warn_of_counts(given, values, cells, reader.kept.source)
-    patient = find_patients(values, outcome, telling, subjects)
+    # Rows that `counts` repeats are declared to be different patients.
+    patient = find_patients(values, outcome, telling, subjects) if counts is None else None
     if patient is not None and (subjects is None or subjects.max() == patient.max()):
         subjects = patient
     weights = Weights(given, patient, trials)

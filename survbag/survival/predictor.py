@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -36,6 +37,10 @@ class Predictor(ABC):
         ascending, position = np.unique(times, return_inverse=True)
         curves = self.curves(values, ascending, n_jobs)
         return curves if np.array_equal(ascending, times) else curves[:, position]
+
+    def features(self) -> np.ndarray | None:
+        """List the features that are read, or None for all. The others' values may be anything."""
+        return None
 
     def steps(self) -> np.ndarray:
         """List every time at which a curve may step, if the model keeps them all."""
@@ -74,6 +79,10 @@ class OneCurve(Predictor):
         """Repeat the curve."""
         return np.tile(self.curve.at(times), (len(values), 1))
 
+    def features(self) -> np.ndarray:
+        """Read nothing."""
+        return np.empty(0, np.intp)
+
     def steps(self) -> np.ndarray:
         """List the curve's steps."""
         return self.curve.times
@@ -103,6 +112,15 @@ class Mixture(Predictor):
                 total += weight
         # The total is rounded as the blend is, so survival is exactly 1 before the first event.
         return blend / total
+
+    def features(self) -> np.ndarray | None:
+        """Read what the members of positive weight read."""
+        union = np.empty(0, np.intp)
+        for member in compress(self.members, self.weights > 0):
+            if (features := member.features()) is None:
+                return None
+            union = np.union1d(union, features)
+        return union
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""

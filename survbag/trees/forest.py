@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
 from survbag.survival.predictor import Predictor
 from survbag.trees.flat import Trees
+from survbag.trees.growing import LEAF
 
 VALUES_PER_BLOCK = 1_000_000
 # With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.
@@ -48,6 +49,16 @@ class Forest(Predictor):
         work = partial(self._quantiles, self.trees.slots(times), times, shares)
         shape = len(times), len(shares)
         return _in_blocks(work, values, len(self.trees.roots) * len(times), shape, n_jobs)
+
+    def features(self) -> np.ndarray | None:
+        """Read what the trees split on. An exact prior's regression reads everything."""
+        return self._split_on if self.prior is None else None
+
+    @cached_property
+    def _split_on(self) -> np.ndarray | None:
+        column = self.trees.nodes.column
+        features = np.flatnonzero(np.bincount(column[column != LEAF]))
+        return features if len(features) < len(self.trees.is_factor) else None
 
     def _risk(self, values: np.ndarray) -> np.ndarray:
         trees = self.trees

@@ -32,10 +32,13 @@ def permutation_importance(
     if np.isnan(intact):
         raise ValueError("Permutation importance needs an event that precedes another row's time.")
     shuffles = [rng.permutation(len(sample)) for _ in range(n_repeats)]
-    losses = np.empty((len(design.variables), n_repeats))
+    losses = np.zeros((len(design.variables), n_repeats))
     for variable in range(len(design.variables)):
         features = np.flatnonzero(design.feature_variable == variable)
         original = values[:, features]
+        # A variable that the model does not use was not read.
+        if np.isnan(original).all():
+            continue
         for repeat, shuffle in enumerate(shuffles):
             values[:, features] = original[shuffle]
             losses[variable, repeat] = intact - concordance()
@@ -48,17 +51,22 @@ def permutation_importance(
 def partial_dependence(
     predict: Callable[[pd.DataFrame], pd.DataFrame],
     design: Design,
+    features: np.ndarray | None,
     X: Any,
     variable: str,
     values: Any,
 ) -> pd.DataFrame:
-    """Average predictions with a column of the user's data set to each value in turn."""
+    """Average predictions with a column of the user's data set to each value in turn.
+
+    `X` needs that column, and those of the `features` that `predict` reads.
+    """
     if variable not in design.inputs:
         raise ValueError(
             f"{variable!r} is not a column that the model uses; those are {show(design.inputs)}."
         )
-    table = design.align(read_table(X))
-    rows = table.frame().take(table.locate(design.inputs), axis=1).copy()
+    table = design.align(read_table(X), in_part=features is not None)
+    needed = design.inputs if features is None else sorted({variable, *design.inputs_of(features)})
+    rows = table.frame().take(table.locate(needed), axis=1).copy()
     grid = _grid(rows[variable].dropna()) if values is None else pd.Index(values)
     means = []
     for value in grid:

@@ -89,7 +89,9 @@ def _facts(trial: Trial, folds: pd.DataFrame, intervals: Intervals) -> dict[str,
 
 
 def _count_seen(training: Sample, testing: Sample) -> int:
-    """Count the test rows that are copies of a training row."""
+    """Count the test rows that are copies of a training row. Counted patients are all distinct."""
+    if training.counts is not None or testing.counts is not None:
+        return 0
     values = np.vstack([training.values, testing.values])
     outcome = np.vstack([training.outcome.columns(), testing.outcome.columns()])
     event = np.append(training.outcome.event, testing.outcome.event)

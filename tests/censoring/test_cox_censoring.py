@@ -50,7 +50,7 @@ def test_a_history_that_never_changes_equals_fixed_covariates(cohort, counts, pe
 def test_counts_equal_repeated_rows_and_left_out_rows_teach_nothing(cohort, counts):
     cohort.loc[::7, "marker"] = np.nan
     rows = np.repeat(np.arange(len(cohort)), counts.astype(int))
-    repeated = weights(cohort.iloc[rows])
+    repeated = weights(cohort.iloc[rows], counts=np.ones(len(rows)))
     cohort.loc[counts == 0, "marker"] = 1e6
     assert_allclose(weights(cohort, counts=counts)[rows], repeated, rtol=1e-8)
 

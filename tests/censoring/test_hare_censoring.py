@@ -28,7 +28,8 @@ def test_weights_equal_plain_r(case, name):
 def test_counts_equal_repeated_rows(cohort, counts):
     rows = np.repeat(np.arange(len(cohort)), counts.astype(int))
     weighted = sb.ipcw(FORMULA, cohort, censoring="hare", counts=counts)
-    assert_allclose(weighted[rows], sb.ipcw(FORMULA, cohort.iloc[rows], censoring="hare"))
+    repeated = sb.ipcw(FORMULA, cohort.iloc[rows], censoring="hare", counts=np.ones(len(rows)))
+    assert_allclose(weighted[rows], repeated)
 
 
 @pytest.mark.r

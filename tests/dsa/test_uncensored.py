@@ -67,7 +67,8 @@ def test_counts_equal_repeated_rows():
     y, counts, fold = X.a**2 + rng.normal(size=60), rng.integers(4, size=60), np.arange(60) % 3
     weighted = sb.DSARegressor(4, cv=fold).fit(X, y, counts=counts)
     rows = np.repeat(np.arange(60), counts)
-    repeated = sb.DSARegressor(4, cv=fold[rows]).fit(X.to_numpy()[rows], y.to_numpy()[rows])
+    repeated = sb.DSARegressor(4, cv=fold[rows])
+    repeated.fit(X.to_numpy()[rows], y.to_numpy()[rows], counts=np.ones(len(rows)))
     assert np.allclose(weighted.cv_risk_, repeated.cv_risk_)
     assert np.allclose(weighted.coef_, repeated.coef_)
 

@@ -33,8 +33,8 @@ def weighting(case):
 
 
 def expected(case):
-    """R's fit, with robust errors for unequal weights, and for rows so varied as to be copies."""
-    return R[case] | R["robust"].get({"fraction": "weighted", "count": "copies"}.get(case), {})
+    """R's fit, with robust errors for unequal weights."""
+    return R[case] | (R["robust"]["weighted"] if case == "fraction" else {})
 
 
 @WEIGHTINGS

@@ -104,6 +104,20 @@ def test_copies_are_no_new_evidence():
     assert "Copies" not in once.summary()
 
 
+@pytest.mark.parametrize("groups", [None, "id"])
+def test_declared_counts_are_different_patients(groups):
+    sample = read_survival(FORMULA, patients(), counts=np.full(200, 3), groups=groups)
+    assert sample.weights.patient is None
+    assert_array_equal(sample.weight, np.ones(600))
+    assert (sample.groups is None) == (groups is None)
+
+
+def test_counts_in_a_test_set_are_no_copies():
+    train, test = patients().assign(n=3), patients(seed=1).assign(n=3)
+    result = sb.compare(sb.Cox(), FORMULA + " - n", train, test=test, times=[3], counts="n")
+    assert "opies" not in result.summary()
+
+
 def test_copies_in_a_test_set_do_not_narrow_the_intervals():
     train, test = patients(), patients(seed=1)
     once, twice = (

@@ -187,7 +187,8 @@ def test_a_rare_level_may_be_absent_from_a_fold(name, cohort):
 
 @each_model
 def test_new_data(name, cohort):
-    model = fit(name, cohort)
+    searches = name in ("dsa", "regressor", "classifier")
+    model = fit(name, cohort, **{"force": ["age", "arm"], "maxsize": 5} if searches else {})
     expected = predict(model, cohort)
     assert_array_equal(predict(model, cohort[["arm", "marker", "age"]].assign(id="P")), expected)
     for new, message in [
@@ -195,6 +196,9 @@ def test_new_data(name, cohort):
         (cohort.drop(columns="age"), "no column 'age'"),
         (cohort[["age", "age", "marker", "arm"]], "'age' is duplicated"),
     ]:
+        if name == "km":  # which uses no column
+            assert_array_equal(predict(model, new), expected)
+            continue
         with pytest.raises(ValueError, match=message):
             model.predict(new)
 

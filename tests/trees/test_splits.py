@@ -115,7 +115,7 @@ def test_counts_are_repeated_rows(leaf):
     rows = np.repeat(np.arange(500), counts)
     weighted, repeated = (
         one_tree(leaf).fit(X, y, counts=counts),
-        one_tree(leaf).fit(X.iloc[rows], y[rows]),
+        one_tree(leaf).fit(X.iloc[rows], y[rows], groups=range(len(rows))),
     )
     assert np.allclose(weighted.predict_survival(X), repeated.predict_survival(X), atol=1e-12)
     assert np.allclose(weighted.predict(X), repeated.predict(X), atol=1e-12)
