@@ -86,8 +86,10 @@ def test_rows_are_predicted_alone_and_columns_found_by_name(name):
     together = predictions(fitted(name), X)
     assert np.isfinite(together).all()
     assert_allclose(predictions(fitted(name), DATA.iloc[[7], ::-1]), together[[7]])
-    with pytest.raises(ValueError, match="stage"):
-        fitted(name).predict(X.drop(columns="stage"))
+    if name != "KaplanMeier":  # which uses no column
+        used = fitted(name).importance().index[0]
+        with pytest.raises(ValueError, match=used):
+            fitted(name).predict(X.drop(columns=used))
 
 
 @every
