@@ -53,7 +53,9 @@ nav:
   - Evidence:
       - agreement.md
       - results/speed.md
+      - results/truth.md
       - results/accuracy.md
+      - results/large.md
       - results/small_samples.md
       - results/coverage.md
       - results/shortlist.md

@@ -80,7 +80,15 @@ def scores(name, models):
     data = sb.datasets.load_survset(name)
     # The peers hold Python's lock, so threads would use one core.
     with parallel_config(backend="loky"):
-        result = sb.compare(models, "Surv(time, status) ~ .", data, repeats=REPEATS, random_state=1)
+        result = sb.compare(
+            models,
+            "Surv(time, status) ~ .",
+            data,
+            times=[data["time"].quantile(0.8)],
+            repeats=REPEATS,
+            censoring="km",
+            random_state=1,
+        )
     wanted = result.scores.query("metric in ['concordance', 'integrated_brier']")
     return wanted.set_index(["metric", "model"])["estimate"]
 

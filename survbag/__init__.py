@@ -1,6 +1,7 @@
 """Survival prediction from censored data with bagged models."""
 
 from survbag import datasets, metrics
+from survbag.censoring.adaptive import AdaptiveCensoring
 from survbag.censoring.cox import CoxCensoring
 from survbag.censoring.custom import CustomCensoring
 from survbag.censoring.hare import HareCensoring
@@ -21,6 +22,7 @@ from survbag.storage import load
 
 __version__ = "0.1.0"
 __all__ = [
+    "AdaptiveCensoring",
     "BaggedSurvivalTrees",
     "Cox",
     "CoxCensoring",

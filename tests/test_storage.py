@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -65,7 +66,14 @@ def test_stored_files_open_whole_and_can_be_saved_again(file, tmp_path):
     for opened in (model, sb.load(tmp_path / "again")):
         assert_allclose(predictions(opened, rows), expected, rtol=1e-9)
         found = report(opened, rows)
-        assert {key: found.get(key) for key in told} == told
+        assert {key: plain(found.get(key)) for key in told} == {k: plain(told[k]) for k in told}
+
+
+def plain(text):
+    """An estimator prints only what differs from today's defaults, and wraps its lines to suit."""
+    if isinstance(text, str) and text.startswith("{'"):
+        return re.sub(r"basis='polynomial', |censoring='km', ", "", " ".join(text.split()))
+    return text
 
 
 def test_every_format_has_a_stored_file_of_every_estimator():
@@ -348,10 +356,10 @@ FAULTS = [
     (f"{PRIOR}.score.terms", "pairs", lambda a, t: put(a, 0, -1), "prior's terms"),
     (f"{PRIOR}.score.terms", "references", lambda a, t: a + 99, "prior's terms"),
     (f"{PRIOR}.score", "coef", lambda a, s: a[1:], "RiskScore.coef"),
-    (DSA, "terms", lambda a, p: put(a, 1, len(p.columns.source)), "polynomial's term"),
+    (DSA, "terms", lambda a, p: put(a, 1, len(p.columns.feature)), "polynomial's term"),
     (DSA, "terms", lambda a, p: put(a, 1, [-1, 0]), "polynomial's term"),
     (DSA, "coef", lambda a, p: a[:, 1:], "Polynomial.coef"),
-    (f"{DSA}.columns", "source", lambda a, c: a + 100, "polynomial's column"),
+    (f"{DSA}.columns", "feature", lambda a, c: a + 100, "polynomial's column"),
     (f"{DSA}.columns", "scale", lambda a, c: a[:1], "Basis.scale"),
     ("DSAClassifier polynomial_", "coef", lambda a, p: a[:1], "Polynomial.coef"),
     ("SurvivalDSA predictor_.calibration", "slopes", lambda a, c: a[1:], "ScoreCurves.slopes"),

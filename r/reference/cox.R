@@ -74,8 +74,7 @@ result <- list(
   count = describe(data[repeated, ], 1),
   robust = list(
     weighted = sandwiches(NULL, data, data$fraction), grouped = sandwiches("cluster(id)"),
-    both = sandwiches("cluster(id)", data, data$fraction),
-    copies = sandwiches("cluster(row)", cbind(data, row = seq_len(nrow(data)))[repeated, ])
+    both = sandwiches("cluster(id)", data, data$fraction)
   ),
   rows = rows - 1, specials = sapply(specials, special, simplify = FALSE),
   by_type = list(

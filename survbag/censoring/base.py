@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Protocol, Self
 
 import numpy as np
@@ -20,6 +20,8 @@ class CensoringSurvival(ABC):
 
     floor: float  # the least value that `before` gives, so that no weight is infinite
     notes: Counter[str]  # fallbacks and R's warnings during the fit, by message
+    _: KW_ONLY
+    choice: str = ""  # which model the data chose, if they had a say
 
     @abstractmethod
     def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -42,6 +44,10 @@ class CensoringSurvival(ABC):
         """
         return np.maximum(self.unfloored(rows, times), self.floor)
 
+    def for_resamples(self, bound: "BoundCensoring") -> "BoundCensoring | None":
+        """Give what to refit on resamples of the rows that `bound` was fitted to, if anything."""
+        return bound
+
 
 class BoundCensoring(Protocol):
     """A model with its covariates encoded for all of a sample's rows, and nothing learnt."""
@@ -60,6 +66,10 @@ class CensoringModel(BaseEstimator, ABC):
     @abstractmethod
     def bind(self, sample: Sample) -> BoundCensoring:
         """Check the settings, and prepare to fit many weightings of `sample`."""
+
+    def describe_fit(self, G: CensoringSurvival | None) -> str:
+        """Name the model, and what it became in a fit."""
+        return self.describe() + (f": {G.choice}" if G and G.choice else "")
 
     def for_storage(self) -> Self:
         """Give the model as it may be written to a file: with no code and no patients' rows."""

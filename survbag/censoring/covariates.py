@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survbag.inputs.design import Design
 from survbag.inputs.labelled import read_covariates
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
@@ -29,16 +30,11 @@ class Covariates:
         strata: bool = False,
         data: pd.DataFrame | None = None,
     ) -> Self:
-        """Encode `formula` on the sample's data, or on `data`; a dot is the sample's covariates."""
-        design, values = sample.design, sample.values
-        if formula is not None:
-            table = Table(sample.data if data is None else data)
-            design, values = read_covariates(formula, table, design.inputs)
+        """Dummy-code what `read_features` gives."""
+        design, values = read_features(formula, sample, strata, data)
         matrix, names = design.expand(values), list(design.columns)
         stratum = None
         if design.is_stratum.any():
-            if not strata:
-                raise ValueError("Only CoxCensoring takes strata(); here, use the plain column.")
             codes = np.nan_to_num(values[:, design.is_stratum], nan=-1)
             stratum = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
             kept = np.flatnonzero(~design.is_stratum[design.column_feature])
@@ -59,6 +55,19 @@ class Covariates:
         if self.complete:
             return self.matrix
         return Scaling.learn(self.matrix, weights).fill(self.matrix)
+
+
+def read_features(
+    formula: str | None, sample: Sample, strata: bool = False, data: pd.DataFrame | None = None
+) -> tuple[Design, np.ndarray]:
+    """Read `formula` on the sample's data, or on `data`; without one, the sample's features."""
+    if formula is None:
+        return sample.design, sample.values
+    table = Table(sample.data if data is None else data)
+    design, values = read_covariates(formula, table, sample.design.inputs)
+    if design.is_stratum.any() and not strata:
+        raise ValueError("Only CoxCensoring takes strata(); here, use the plain column.")
+    return design, values
 
 
 def on_covariates(formula: str | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from survbag.censoring import bridge
+from survbag.censoring.adaptive import AdaptiveCensoring
 from survbag.censoring.base import CensoringModel
 from survbag.censoring.cox import CoxCensoring
 from survbag.censoring.custom import CustomCensoring, is_custom
@@ -30,6 +31,7 @@ def _automatic() -> CensoringModel:
 
 
 _NAMED: dict[str, Callable[[], CensoringModel]] = {
+    "adaptive": AdaptiveCensoring,
     "km": KaplanMeierCensoring,
     "cox": CoxCensoring,
     "hare": HareCensoring,

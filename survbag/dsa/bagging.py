@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from survbag.dsa.basis import Basis
 from survbag.dsa.fold import Fold, Task
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.search.terms import NO_COLUMN
@@ -17,6 +18,7 @@ class Bag:
     """Every term of every model that the searches found: one entry for each."""
 
     fold: Fold
+    columns: Basis  # with a column for each hinge
     terms: np.ndarray  # (n_terms, width) the distinct terms, the intercept first
     search: np.ndarray  # (n_entries,)
     resample: np.ndarray  # (n_entries,)
@@ -41,7 +43,7 @@ class Bag:
         weight = weights[self.search, self.size]
         weight /= self.resample[weight > 0].max() + 1
         coef = [np.bincount(self.term, weight * c, len(self.terms)) for c in self.coef.T]
-        return Polynomial(self.fold.columns, self.terms, np.array(coef))
+        return Polynomial(self.columns, self.terms, np.array(coef))
 
     def frequency(self, model: tuple[int, int], members: sparse.csr_array) -> np.ndarray:
         """Give the share of resamples whose model has a term in each group.
@@ -72,7 +74,17 @@ def fill_bag(fold: Fold, searches: list[int], n_jobs: int | None) -> Bag:
     first = np.append(True, np.diff(terms[order], axis=0).any(axis=1))
     term = np.empty(len(order), dtype=int)
     term[order] = first.cumsum() - 1
-    return Bag(fold, terms[order[first]], search, resample, size, term, coef, notes)
+    return Bag(
+        fold,
+        fold.columns.with_hinges(fold.menu.shapes),
+        terms[order[first]],
+        search,
+        resample,
+        size,
+        term,
+        coef,
+        notes,
+    )
 
 
 def _entries(fold: Fold, task: Task) -> tuple[dict[int, tuple[np.ndarray, ...]], Counter[str]]:

@@ -1,4 +1,4 @@
-"""The basis that a search sees: columns filled, held to a range, scaled, and maybe rotated."""
+"""What a search sees: lines held to a range and scaled, and their hinges or components."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,71 +7,112 @@ import numpy as np
 
 from survbag.consistency import ANY, check_arrays, require, within
 from survbag.inputs.design import Design
-from survbag.inputs.scaling import Scaling
+from survbag.inputs.lines import IS_MISSING, Lines
+from survbag.inputs.scaling import Scaling, quantiles
+
+# A hinge is a line held below a knot (pmin) or above it (pmax).
+STRAIGHT, PMIN, PMAX = 0, 1, 2
+KNOTS = np.array([0.2, 0.5, 0.8])
 
 
 @dataclass(frozen=True)
-class Basis:
-    """A transform of the design's dummy-coded matrix, learnt on training rows."""
+class Basis(Lines):
+    """A transform of some lines, learnt on training rows.
 
-    source: np.ndarray  # (n_inputs,) the design's columns that are read
-    # A value becomes ``(clip(value, low, high) - shift) / scale``, and `fill` if missing.
+    A value becomes ``(clip(value, low, high) - shift) / scale``, with `fill` for a missing one.
+    """
+
     fill: np.ndarray  # (n_inputs,)
     low: np.ndarray  # (n_inputs,)
     high: np.ndarray  # (n_inputs,)
     shift: np.ndarray  # (n_inputs,)
     scale: np.ndarray  # (n_inputs,)
+    hinge: np.ndarray  # (n_inputs,) `PMIN` if `high` is a knot, `PMAX` if `low` is
     # Loadings. The first `n_unrotated` outputs copy the first inputs.
     rotation: np.ndarray | None = None  # (n_inputs, n_outputs)
     n_unrotated: int = 0
 
     @classmethod
-    def of(cls, scaling: Scaling, center: bool, extrapolate: bool) -> Self:
-        """Transform every column. Binary ones start from 0, so that products stay subgroups."""
-        shift = np.where(scaling.binary, scaling.low, scaling.center) * center
+    def of(cls, lines: Lines, scaling: Scaling, origin: np.ndarray, extrapolate: bool) -> Self:
+        """Measure each line from its `origin`."""
         # A column that is constant in training says nothing, so it is held at 0.
-        shift = np.where(scaling.constant, scaling.low, shift)
+        shift = np.where(scaling.constant, scaling.low, origin)
         free = extrapolate & ~scaling.constant
         low = np.where(free, -np.inf, scaling.low)
         high = np.where(free, np.inf, np.where(scaling.constant, scaling.low, scaling.high))
-        return cls(np.arange(len(shift)), scaling.center, low, high, shift, scaling.scale)
+        straight = np.full(len(lines), STRAIGHT)
+        return cls(
+            lines.feature, lines.level, scaling.center, low, high, shift, scaling.scale, straight
+        )
 
-    def take(self, inputs: np.ndarray) -> Self:
-        """Keep some columns of an unrotated transform."""
-        arrays = ("source", "fill", "low", "high", "shift", "scale")
-        return replace(self, **{name: getattr(self, name)[inputs] for name in arrays})
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """Transform the features' values, short of the rotation."""
+        matrix = self.read(values)
+        np.copyto(matrix, self.fill, where=np.isnan(matrix))
+        np.minimum(np.maximum(matrix, self.low, out=matrix), self.high, out=matrix)
+        matrix -= self.shift
+        matrix /= self.scale
+        return matrix
 
-    def scaled(self, matrix: np.ndarray) -> np.ndarray:
-        """Transform the inputs, short of the rotation."""
-        values = matrix.take(self.source, axis=1)
-        np.copyto(values, self.fill, where=np.isnan(values))
-        np.minimum(np.maximum(values, self.low, out=values), self.high, out=values)
-        values -= self.shift
-        values /= self.scale
-        return values
-
-    def apply(self, matrix: np.ndarray) -> np.ndarray:
+    def apply(self, values: np.ndarray) -> np.ndarray:
         """Compute the search's columns."""
-        values = self.scaled(matrix)
-        return values if self.rotation is None else values @ self.rotation
+        matrix = self.scaled(values)
+        return matrix if self.rotation is None else matrix @ self.rotation
 
-    def describe(self, design_columns: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    def hinges(self, values: np.ndarray, weight: np.ndarray, center: bool) -> np.ndarray:
+        """Lay out each line's shapes for the search, in its scaled units: see `terms.evaluate`."""
+        raw, X = self.read(values), self.scaled(values)
+        knots = (quantiles(raw, KNOTS) - self.shift) / self.scale
+        low, high = X.min(axis=0), X.max(axis=0)
+        margin = 1e-9 * (high - low)
+        inner = (raw > np.fmin.reduce(raw, axis=0)) & (raw < np.fmax.reduce(raw, axis=0))
+        useful = (np.diff(knots, axis=0, prepend=low[None]) > margin) & (knots < high - margin)
+        knots = np.where(useful & inner.any(axis=0), knots, np.nan).T
+        shapes = np.zeros((len(self), 1 + 2 * len(KNOTS), 3))
+        shapes[..., 0], shapes[..., 1] = -np.inf, np.inf
+        shapes[:, PMIN::2, 1] = shapes[:, PMAX::2, 0] = knots
+        for shape in shapes.swapaxes(0, 1)[1:]:
+            mean = np.average(X.clip(shape[:, 0], shape[:, 1]), axis=0, weights=weight)
+            shape[:, 2] = mean * center
+        return shapes
+
+    def with_hinges(self, shapes: np.ndarray) -> Self:
+        """Give each line's `shapes` columns of their own, in the search's order."""
+        if (n_shapes := shapes.shape[1]) == 1:
+            return self
+        each = self.take(np.arange(len(self)).repeat(n_shapes))
+        low, high, shift = each.shift + each.scale * shapes.reshape(-1, 3).T
+        hinge = np.tile([STRAIGHT, *[PMIN, PMAX] * len(KNOTS)], len(self))
+        return replace(
+            each,
+            low=np.fmax(low, each.low),
+            high=np.fmin(high, each.high),
+            shift=shift,
+            hinge=hinge,
+        )
+
+    def describe(self, design: Design) -> tuple[list[str], np.ndarray, np.ndarray]:
         """Give each output's name, and the shift and scale that made it from that quantity."""
+        names = self.names(design)
+        for j in np.flatnonzero(self.hinge):
+            call, knot = ("pmin", self.high[j]) if self.hinge[j] == PMIN else ("pmax", self.low[j])
+            names[j] = f"{call}({names[j]}, {knot:z.7g})"
         if self.rotation is None:
-            return [design_columns[j] for j in self.source], self.shift, self.scale
+            return names, self.shift, self.scale
         k = self.n_unrotated
         components = [f"PC{i + 1}" for i in range(self.rotation.shape[1] - k)]
         return (
-            [design_columns[j] for j in self.source[:k]] + components,
+            names[:k] + components,
             np.append(self.shift[:k], np.zeros(len(components))),
             np.append(self.scale[:k], np.ones(len(components))),
         )
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""
-        check_arrays(self, "source", np.signedinteger, ANY)
-        check_arrays(self, "fill low high shift scale", np.float64, len(self.source))
+        check_arrays(self, "feature level hinge", np.signedinteger, len(self))
+        check_arrays(self, "fill low high shift scale", np.float64, len(self))
         if self.rotation is not None:
-            check_arrays(self, "rotation", np.float64, len(self.source), ANY)
-        require(within(self.source, len(design.columns)), "a polynomial's column")
-        require(0 <= self.n_unrotated <= len(self.source), "a rotation")
+            check_arrays(self, "rotation", np.float64, len(self), ANY)
+        require(within(self.feature, len(design.features)), "a polynomial's column")
+        require(within(self.level, design.n_levels[self.feature], IS_MISSING), "a column's level")
+        require(0 <= self.n_unrotated <= len(self), "a rotation")

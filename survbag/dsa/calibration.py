@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from survbag.dsa.losses.doubly_robust import expected_targets
 from survbag.dsa.losses.targets import Target
@@ -14,12 +15,13 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.ridge import fit_cox
-from survbag.survival.cox.sweep import make_sweep
+from survbag.survival.cox.sweep import Sweep, make_sweep
 from survbag.survival.curves import Curve
 
 LOG_RISKS = np.linspace(4, -4, 81)
-# A polynomial overshoots where the mean target levels off, so the link goes straight there.
-STRAIGHT_SHARE = 0.15
+# The mean target levels off at both ends, and a polynomial follows that as far as the data let it.
+# So links that go straight over these shares of the range are weighed by their likelihood.
+STRAIGHT_SHARES = 0.5, 0.25, 0.12, 0.04
 # Effects often fade, so each third of the deaths has a slope of its own.
 N_PERIODS = 3
 # Priors on the overall slope and on each period's, worth this many deaths at a unit spread.
@@ -37,15 +39,15 @@ class Link:
     log_risks: np.ndarray
 
     @classmethod
-    def of(cls, baseline: Curve, target: Target, end: float) -> "Link":
-        """Tabulate the mean target against the relative risk."""
-        means = expected_targets(baseline, np.exp(LOG_RISKS), target, end)[1][:, 0]
-        margin = STRAIGHT_SHARE * (means[-1] - means[0])
-        if margin <= 1e-9 * abs(means[-1]):
-            return NO_LINK
+    def of(cls, means: np.ndarray, straight: float) -> "Link":
+        """Keep the table, less the share `straight` of its range at either end."""
+        margin, middle = straight * (means[-1] - means[0]), len(means) // 2
         first, last = means.searchsorted([means[0] + margin, means[-1] - margin])
-        middle = len(LOG_RISKS) // 2
-        kept = slice(min(first, middle - 1), max(last, middle + 2))
+        kept = (
+            slice(min(first, middle - 1), max(last, middle + 2))
+            if straight < 0.5
+            else slice(middle - 1, middle + 1)
+        )
         return cls(means[kept], LOG_RISKS[kept])
 
     def at(self, prediction: np.ndarray) -> np.ndarray:
@@ -79,11 +81,13 @@ class ScoreCurves:
         weight = weights.values
         if not weight[event].any():
             return cls(NO_LINK, 0.0, np.zeros(1), [Curve(np.empty(0), np.empty(0), start=0.0)])
-        fit = fit_cox(byproducts.scores[:, None], make_sweep(outcome, weights), PENALTY)
-        baseline = fit.likelihood.baseline()
-        link = Link.of(baseline, target, min(target.horizon, time[weight > 0].max()))
-        mean, deviation = byproducts.fold.moments()
-        x = link.at(mean + deviation * byproducts.scores)
+        sweep, (mean, deviation) = make_sweep(outcome, weights), byproducts.fold.moments()
+        baseline = fit_cox(byproducts.scores[:, None], sweep, PENALTY).likelihood.baseline()
+        end = min(target.horizon, time[weight > 0].max())
+        means = expected_targets(baseline, np.exp(LOG_RISKS), target, end)[1][:, 0]
+        predictions = mean + deviation * byproducts.scores
+        link = _likely_link(means, predictions, sweep)
+        x = link.at(predictions)
         origin = float(np.average(x, weights=weight))
         x -= origin
 
@@ -115,3 +119,15 @@ def _shrunk_fit(
     slope = fit_cox(X, sweep, PENALTY).coef
     slope = np.maximum((information * slope + trust * guess) / (information + trust), 0)
     return float(slope[0]), PartialLikelihood(sweep, X[sweep.order], slope).baseline()
+
+
+def _likely_link(means: np.ndarray, predictions: np.ndarray, sweep: Sweep) -> Link:
+    """Average the links by their likelihoods. `means` are the mean targets at `LOG_RISKS`."""
+    if STRAIGHT_SHARES[1] * (means[-1] - means[0]) <= 1e-9 * abs(means[-1]):
+        return NO_LINK
+    links = [Link.of(means, share) for share in STRAIGHT_SHARES]
+    values = [
+        fit_cox(link.at(predictions)[:, None], sweep, PENALTY).likelihood.value for link in links
+    ]
+    knots = np.unique(np.concatenate([link.means for link in links]))
+    return Link(knots, softmax(values) @ [link.at(knots) for link in links])

@@ -13,10 +13,10 @@ from survbag.dsa.losses.censored import CensoredResponse
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import Loss, Response
 from survbag.dsa.screening import screen
-from survbag.dsa.search.walk import Path, search
+from survbag.dsa.search.walk import Menu, Path, polynomial_menu, search
+from survbag.dsa.splines import spline_menu
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling
 from survbag.resampling.bootstraps import Batch, Bootstrap, Resample, make_bootstrap
 
 EMPTY = EMPTY_FOLD, EMPTY_RESAMPLE = (
@@ -64,7 +64,7 @@ class Fold:
     weight: np.ndarray
     columns: Basis
     X: np.ndarray
-    indicates: np.ndarray
+    menu: Menu
     bootstraps: dict[str | None, Bootstrap]
     notes: Counter[str]
 
@@ -79,7 +79,7 @@ class Fold:
 
     def paths(self, task: Task, notes: Counter[str]) -> Iterator[tuple[int, Path]]:
         """Yield each search's number and path, one resample after another."""
-        grid, n_forced = self.grid, len(self.grid.forced_columns)
+        grid, n_forced = self.grid, self.grid.n_forced_lines
         kind = grid.searches[task.searches[0]].bootstrap
         limits = [grid.limits(plan) for plan in grid.searches]
         entropy = task.batch.seed.generate_state(2).tolist()
@@ -93,8 +93,7 @@ class Fold:
                     seed = [*entropy, number, i]
                     drawn = np.random.default_rng(seed).choice(plan.n_screened, plan.n_tried, False)
                     columns[n_forced:] = n_forced + np.sort(drawn)
-                rules = self.indicates, grid.forced, limits[i], self.family.n_refits
-                yield i, search(X, y, weight, columns, *rules)
+                yield i, search(X, y, weight, columns, self.menu, limits[i], self.family.n_refits)
 
     def standard(self, values: np.ndarray) -> np.ndarray:
         """Express predictions in standard deviations from the mean of the training response."""
@@ -120,7 +119,7 @@ class Fold:
         if (extra := resample.synthetic) is not None:
             # Rows from the prior are complete data, so they need no censoring weights.
             z = cast(CensoredResponse, self.response).target.of(extra.outcome.time)
-            X = np.vstack([self.X, self.columns.apply(self.design.expand(extra.values))])
+            X = np.vstack([self.X, self.columns.apply(extra.values)])
             return X, np.vstack([response.y, z[:, None]]), np.append(weight, extra.weights)
         if not weight.any():
             notes[EMPTY_RESAMPLE] += refit
@@ -140,16 +139,16 @@ def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
     if not weight.any():
         weight = own
         notes[EMPTY_FOLD] += 1
-    matrix = sample.design.expand(sample.values)
-    scaling = Scaling.learn(matrix, own)
-    columns = screen(grid, scaling, matrix, own, response.y, weight)
+    columns, binary = screen(grid, sample, own, response.y, weight)
     training = sample.take(split.train)
     kinds = dict.fromkeys(plan.bootstrap for plan in grid.searches)
     bootstraps = {kind: make_bootstrap(kind, training, grid.proper) for kind in kinds}
-    X = columns.apply(matrix)
-    indicates = np.where(scaling.binary, sample.design.column_feature, -1)[columns.source]
-    if columns.rotation is not None:
-        indicates[columns.n_unrotated :] = -1
+    X = columns.apply(sample.values)
+    menu = polynomial_menu(np.where(binary, columns.feature[: len(binary)], -1), grid.forced)
+    if grid.spline and columns.rotation is None:
+        menu = spline_menu(
+            grid, sample.design, columns, sample.values, X, own, response.y[:, -1], weight
+        )
     return Fold(
         split,
         grid,
@@ -159,7 +158,7 @@ def learn_fold(problem: Problem, split: SeededSplit) -> Fold:
         weight,
         columns,
         X,
-        indicates,
+        menu,
         bootstraps,
         notes,
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survbag.dsa.search.walk import Limits
+from survbag.inputs.lines import Lines
 from survbag.resampling.bootstraps import Proper
 
 
@@ -32,10 +33,9 @@ class Grid:
     n_free: int  # the most terms in a model beyond the forced ones
     deletion: bool
     substitution: bool
-    forced: np.ndarray  # (n_forced, width) terms, in positions of `forced_columns`
-    # The design's columns in forced terms, and the others, in the user's order if any.
-    forced_columns: np.ndarray
-    candidates: np.ndarray
+    spline: bool
+    lines: Lines  # those of the forced terms, then the others, in the user's order if any
+    forced: np.ndarray  # (n_forced, width) terms, in positions of `lines`
     screening: str | None
     center: bool
     extrapolate: bool
@@ -47,6 +47,17 @@ class Grid:
     def most_screened(self) -> int:
         """The number of candidates that any search uses."""
         return max(search.n_screened for search in self.searches)
+
+    @property
+    def main(self) -> np.ndarray:
+        """Mark the searches that are reported: with every screened column, at the top degree."""
+        degree = max(search.degree for search in self.searches)
+        return np.array([search.is_full and search.degree == degree for search in self.searches])
+
+    @property
+    def n_forced_lines(self) -> int:
+        """The number of lines in the forced terms."""
+        return int(self.forced.max(initial=-1)) + 1
 
     @property
     def sizes(self) -> np.ndarray:

@@ -1,24 +1,26 @@
 """Importance curves: the mean prediction with one feature set to each of its values.
 
-For a numeric feature the curve is itself a polynomial, so a few nodes determine it exactly.
+For a numeric feature the curve is a polynomial between knots, so a few nodes determine it exactly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import block_diag
 
-from survbag.consistency import ANY, check_arrays
+from survbag.consistency import ANY, check_arrays, require
 from survbag.dsa.basis import Basis
 from survbag.dsa.polynomial import Polynomial, term_means
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.inputs.arguments import check_choice, check_number
 from survbag.inputs.design import Design
+from survbag.inputs.lines import IS_MISSING, NUMBER
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
-from survbag.survival.curves import thin
+from survbag.survival.curves import steps_taken, thin
 
 SPREAD = (0.025, 0.975)
 # An interaction's part of an importance is averaged over evenly spaced rows, within these bounds.
@@ -37,10 +39,11 @@ class Effect:
     # The reference level's code, a binary feature's lower value, or else the median.
     reference: float
     discrete: bool  # whether the nodes are the only values
+    degree: int = 0  # of each piece; 0 for one polynomial through all the nodes
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Read the curve; the shape is (n_outputs, n_values)."""
-        return self.heights @ interpolation(self.nodes, values)
+        return self.heights @ interpolation(self.nodes, values, self.degree)
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,10 @@ class Effects:
         for effect in self.curves.values():
             check_arrays(effect, "nodes", np.float64, ANY)
             check_arrays(effect, "heights", np.float64, self.n_outputs, len(effect.nodes))
+            require(
+                effect.degree >= 0 and (len(effect.nodes) - 1) % (effect.degree or 1) == 0,
+                "a curve",
+            )
 
 
 def _coded(argument: str, values: Any, levels: tuple[str, ...]) -> np.ndarray:
@@ -88,12 +95,16 @@ def _coded(argument: str, values: Any, levels: tuple[str, ...]) -> np.ndarray:
     return np.array([check_number(argument, value) for value in listed])
 
 
-def interpolation(nodes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Give Lagrange's weights, of shape (n_nodes, n_values)."""
-    weights = np.ones((len(nodes), len(values)))
-    for i, node in enumerate(nodes.tolist()):
-        for other in nodes[nodes != node].tolist():
-            weights[i] *= (values - other) / (node - other)
+def interpolation(nodes: np.ndarray, values: np.ndarray, degree: int) -> np.ndarray:
+    """Give Lagrange's weights within each value's piece, of shape (n_nodes, n_values)."""
+    degree = degree or len(nodes) - 1
+    first = degree * steps_taken(nodes[degree : -1 : degree or 1], values)
+    weights, each = np.zeros((len(nodes), len(values))), np.arange(len(values))
+    for i in range(degree + 1):
+        weight = np.ones(len(values))
+        for other in (nodes[first + j] for j in range(degree + 1) if j != i):
+            weight *= (values - other) / (nodes[first + i] - other)
+        weights[first + i, each] = weight
     return weights
 
 
@@ -107,36 +118,46 @@ def measure_importance(
     design, columns, terms = sample.design, polynomial.columns, polynomial.terms
     rows = sample.weight > 0
     values, share = sample.values[rows], sample.weight[rows] / sample.weight.sum()
-    scaled = columns.scaled(design.expand(values))
+    scaled = columns.scaled(values)
     X = scaled if columns.rotation is None else scaled @ columns.rotation
     n_resamples = by_resample[0].shape[0]
     variance = np.zeros((len(design.variables), 1 + n_resamples))
     slope, effects = np.zeros(len(design.variables)), {}
-    input_feature = design.column_feature[columns.source]
-    for feature in np.unique(input_feature).tolist():
-        inputs = np.flatnonzero(input_feature == feature)
+    for feature in np.unique(columns.feature).tolist():
+        inputs = np.flatnonzero(columns.feature == feature)
+        own = replace(columns.take(inputs), feature=0 * inputs)
         seen = ~np.isnan(values[:, feature])
         x, x_share = values[seen, feature], share[seen] / (share[seen].sum() or 1)
-        nodes, discrete = _nodes(x, design.n_levels[feature], terms.shape[1])
-        if len(nodes) < 2:
+        powers = terms != NO_COLUMN if columns.rotation is not None else np.isin(terms, inputs)
+        degree = max(int(powers.sum(axis=1).max()), 1)
+        nodes, degree = _nodes(x, design.n_levels[feature], own, degree)
+        # Being missing is one more value, if the model has a term for it.
+        n_missing = int((own.level == IS_MISSING).any())
+        if len(nodes) + n_missing < 2:
             continue
-        settings = _settings(design, columns, feature, inputs, nodes)
+        settings = own.scaled(np.append(nodes, [np.nan] * n_missing)[:, None])
         touched, means, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
-        heights = polynomial.coef[:, touched] @ means
-        reference = nodes[0] if discrete else np.median(x)
-        effects[feature] = Effect(nodes, heights, float(reference), discrete)
+        heights = polynomial.coef[:, touched] @ means[:, : len(nodes)]
+        reference = np.median(x) if degree else nodes[0]
+        effects[feature] = Effect(nodes, heights, float(reference), not degree, degree)
 
-        basis = (nodes[:, None] == x).astype(float) if discrete else interpolation(nodes, x)
-        basis -= (basis @ x_share)[:, None]
-        covariance, variable = basis * x_share @ basis.T, design.feature_variable[feature]
+        basis = interpolation(nodes, x, degree) if degree else 1.0 * (nodes[:, None] == x)
+        mean, moments = basis @ x_share, basis * x_share @ basis.T
+        if n_missing:
+            known = share[seen].sum()
+            mean, moments = (
+                np.append(known * mean, 1 - known),
+                block_diag(known * moments, 1 - known),
+            )
+        covariance, variable = moments - np.outer(mean, mean), design.feature_variable[feature]
         variance[variable] += _variance(polynomial, by_resample, touched, by_row, covariance)
         centred = x - x @ x_share
         slope[variable] = heights[-1] @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
     for variable in np.intersect1d(
-        design.spline_variables(), design.feature_variable[input_feature]
+        design.spline_variables(), design.feature_variable[columns.feature]
     ):
         # A spline's columns have no meaning apart, so they are set together, to rows' own values.
-        inputs = np.flatnonzero(design.feature_variable[input_feature] == variable)
+        inputs = np.flatnonzero(design.feature_variable[columns.feature] == variable)
         settings = _typical_rows(scaled[:, inputs], share)
         touched, _, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
         covariance = (np.eye(len(settings)) - 1 / len(settings)) / len(settings)
@@ -170,25 +191,17 @@ def _typical_rows(rows: np.ndarray, share: np.ndarray) -> np.ndarray:
     return rows[order[np.cumsum(share[order]).searchsorted(middles)]]
 
 
-def _nodes(x: np.ndarray, n_levels: int, degree: int) -> tuple[np.ndarray, bool]:
-    if n_levels:
-        return np.arange(float(n_levels)), True
-    if not len(x):
-        return x, True
+def _nodes(x: np.ndarray, n_levels: int, columns: Basis, degree: int) -> tuple[np.ndarray, int]:
+    """Give the nodes, and the degree between knots: 0 if the nodes are the only values."""
+    if n_levels or not len(x):
+        return np.arange(float(n_levels)), 0
     low, high = x.min(), x.max()
     if ((x == low) | (x == high)).all():
-        return np.unique([low, high]), True
-    return np.linspace(low, high, degree + 1), False
-
-
-def _settings(
-    design: Design, columns: Basis, feature: int, inputs: np.ndarray, nodes: np.ndarray
-) -> np.ndarray:
-    """Give the feature's scaled inputs at each node, of shape (n_nodes, n_inputs)."""
-    raw = nodes[:, None]
-    if design.n_levels[feature]:
-        raw = raw == columns.source[inputs] - design.column_feature.searchsorted(feature) + 1
-    return (raw - columns.shift[inputs]) / columns.scale[inputs]
+        return np.unique([low, high]), 0
+    bounds = np.append(columns.low, columns.high)[np.tile(columns.level == NUMBER, 2)]
+    knots = np.unique(np.r_[low, bounds.clip(low, high), high])
+    places = np.arange(degree * (len(knots) - 1) + 1) / degree
+    return np.interp(places, np.arange(len(knots)), knots), degree
 
 
 def _term_values(

@@ -13,8 +13,9 @@ from survbag.compiled import inner_kernel, kernel
 from survbag.consistency import ANY, check_arrays, require, within
 from survbag.dsa.basis import Basis
 from survbag.dsa.search.qr import add_scaled
-from survbag.dsa.search.terms import NO_COLUMN, evaluate, term_name
+from survbag.dsa.search.terms import NO_COLUMN, evaluate, straight, term_name
 from survbag.inputs.design import Design
+from survbag.inputs.lines import IS_MISSING
 
 BLOCK_ROWS = 256
 
@@ -23,7 +24,7 @@ BLOCK_ROWS = 256
 class Polynomial:
     """One or more polynomials with the same terms."""
 
-    columns: Basis  # how the design's dummy-coded matrix becomes the polynomial's variables
+    columns: Basis
     # Each term's variables, one for each power, padded with -1. The first is the intercept.
     terms: np.ndarray  # (n_terms, width)
     coef: np.ndarray  # (n_outputs, n_terms)
@@ -42,21 +43,23 @@ class Polynomial:
             terms = np.where(terms == NO_COLUMN, NO_COLUMN, used.searchsorted(terms))
         return replace(self, columns=columns, terms=terms, coef=self.coef.compress(kept, axis=1))
 
-    def values(self, matrix: np.ndarray) -> np.ndarray:
-        """Evaluate at the rows of a dummy-coded matrix; the shape is (n_outputs, n_rows)."""
-        out = np.zeros((1, len(self.coef), len(matrix)))
-        n_terms, X = np.array([len(self.terms)]), self.columns.apply(matrix)
-        add_path_values(n_terms, self.terms[None].copy(), self.coef[None].copy(), X, out)
+    def values(self, values: np.ndarray) -> np.ndarray:
+        """Evaluate at the features' values; the shape is (n_outputs, n_rows)."""
+        out = np.zeros((1, len(self.coef), len(values)))
+        n_terms, X = np.array([len(self.terms)]), self.columns.apply(values)
+        add_path_values(
+            n_terms, self.terms[None].copy(), self.coef[None].copy(), X, straight(X.shape[1]), out
+        )
         return out[0]
 
-    def term_names(self, design_columns: list[str]) -> list[str]:
+    def term_names(self, design: Design) -> list[str]:
         """Name the terms as the search saw them: in centred columns, if it centred them."""
-        names = self.columns.describe(design_columns)[0]
+        names = self.columns.describe(design)[0]
         return [term_name(term, names) for term in self._in_design_order()]
 
-    def equation(self, design_columns: list[str]) -> pd.DataFrame:
+    def equation(self, design: Design) -> pd.DataFrame:
         """Multiply out the centring; a row for each product of raw columns, by degree."""
-        names, shift, scale = self.columns.describe(design_columns)
+        names, shift, scale = self.columns.describe(design)
         shift, scale = shift.tolist(), scale.tolist()
         rows: dict[tuple[int, ...], Counter[int]] = {}
         for i, term in enumerate(self._in_design_order()):
@@ -75,7 +78,7 @@ class Polynomial:
         columns, terms = self.columns, self.terms
         check_arrays(self, "terms", np.signedinteger, ANY, ANY)
         check_arrays(self, "coef", np.float64, ANY, len(terms))
-        n_variables = len(columns.source) if columns.rotation is None else columns.rotation.shape[1]
+        n_variables = len(columns) if columns.rotation is None else columns.rotation.shape[1]
         padding = terms == NO_COLUMN
         require(
             within(terms[~padding], n_variables) and (padding[:, :-1] <= padding[:, 1:]).all(),
@@ -83,9 +86,17 @@ class Polynomial:
         )
 
     def _places(self) -> list[int]:
-        if self.columns.rotation is None:
-            return self.columns.source.tolist()
-        return list(range(self.columns.rotation.shape[1]))
+        columns = self.columns
+        if columns.rotation is not None:
+            return list(range(columns.rotation.shape[1]))
+        keys = (
+            columns.low,
+            columns.high,
+            columns.hinge,
+            columns.level % 2**31,
+            columns.level == IS_MISSING,
+        )
+        return np.lexsort((*keys, columns.feature)).argsort().tolist()
 
     def _in_design_order(self) -> list[list[int]]:
         place = self._places().__getitem__
@@ -94,7 +105,12 @@ class Polynomial:
 
 @kernel
 def add_path_values(
-    n_terms: np.ndarray, terms: np.ndarray, coef: np.ndarray, X: np.ndarray, out: np.ndarray
+    n_terms: np.ndarray,
+    terms: np.ndarray,
+    coef: np.ndarray,
+    X: np.ndarray,
+    shapes: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Add the values of a path's models to `out`, of shape (n_sizes, n_outputs, n_rows).
 
@@ -103,17 +119,22 @@ def add_path_values(
     scratch = _ones_and_room()
     for size in range(len(out)):
         model = min(size, len(n_terms) - 1)
-        _add_values(terms[model, : n_terms[model]], coef[model], X, scratch, out[size])
+        _add_values(terms[model, : n_terms[model]], coef[model], X, shapes, scratch, out[size])
 
 
 @inner_kernel
 def _add_values(
-    terms: np.ndarray, coef: np.ndarray, X: np.ndarray, scratch: np.ndarray, out: np.ndarray
+    terms: np.ndarray,
+    coef: np.ndarray,
+    X: np.ndarray,
+    shapes: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for top in range(0, len(X), BLOCK_ROWS):
         block = X[top : top + BLOCK_ROWS]
         for i in range(len(terms)):
-            evaluate(terms[i], block, scratch[0], scratch[1])
+            evaluate(terms[i], block, shapes, scratch[0], scratch[1])
             for output in range(len(coef)):
                 add_scaled(coef[output, i], scratch[1, : len(block)], out[output, top:])
 
@@ -121,11 +142,11 @@ def _add_values(
 @kernel
 def term_means(terms: np.ndarray, X: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Average each term over the rows of `X`, whose `share`s sum to 1."""
-    means, values = np.zeros(len(terms)), np.empty(BLOCK_ROWS)
+    means, values, shapes = np.zeros(len(terms)), np.empty(BLOCK_ROWS), np.zeros((0, 1, 3))
     for top in range(0, len(X), BLOCK_ROWS):
         block = X[top : top + BLOCK_ROWS]
         for i in range(len(terms)):
-            evaluate(terms[i], block, share[top:], values)
+            evaluate(terms[i], block, shapes, share[top:], values)
             for row in range(len(block)):
                 means[i] += values[row]
     return means

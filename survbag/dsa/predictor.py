@@ -14,14 +14,17 @@ from survbag.survival.predictor import Predictor
 
 @dataclass(frozen=True)
 class Regression:
-    """A polynomial for each output, in the columns of a design."""
+    """A polynomial for each output."""
 
-    design: Design
     polynomial: Polynomial
 
     def response(self, values: np.ndarray) -> np.ndarray:
         """Evaluate the polynomials, in shape (n_outputs, n_rows)."""
-        return self.polynomial.values(self.design.expand(values))
+        return self.polynomial.values(values)
+
+    def features(self) -> np.ndarray | None:
+        """List the features that the polynomials read."""
+        return np.unique(self.polynomial.columns.feature)
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
     validation = cross_validate(problem, splits, n_jobs)
     risk = validation.risk()
-    weights, best = model_weights(problem, risk), best_model(grid, risk)
+    weights, best = model_weights(problem, validation), best_model(grid, risk)
     by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
 
     final = SeededSplit(-1, everything, everything[:0], final_seed)

@@ -6,33 +6,50 @@ import numpy as np
 
 from survbag.dsa.basis import Basis
 from survbag.dsa.grid import Grid
-from survbag.inputs.scaling import Scaling
+from survbag.inputs.design import Design
+from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import Scaling, without_long_tails
+
+# Tukey's outer fence, in interquartile ranges. A nearer one cuts signal from gene expressions.
+FAR_OUT = 3
 
 
 def screen(
-    grid: Grid,
-    scaling: Scaling,
-    matrix: np.ndarray,
-    weight: np.ndarray,
-    y: np.ndarray,
-    loss_weight: np.ndarray,
-) -> Basis:
-    """Learn the search's columns: the forced ones, then the others from best to worst.
+    grid: Grid, sample: Sample, weight: np.ndarray, y: np.ndarray, loss_weight: np.ndarray
+) -> tuple[Basis, np.ndarray]:
+    """Learn the search's columns, the forced ones and then the best first; mark the binary ones.
 
     `weight` is 0 outside the training rows, and `loss_weight` includes any censoring weights.
     """
-    columns = Basis.of(scaling, grid.center, grid.extrapolate)
-    ranked = grid.candidates
+    rows, k = weight > 0, grid.n_forced_lines
+    values, weight, y, loss_weight = sample.values[rows], weight[rows], y[rows], loss_weight[rows]
+    matrix = grid.lines.read(values)
+    if grid.spline and not grid.extrapolate:
+        held = without_long_tails(matrix, FAR_OUT)
+        matrix = np.where(grid.lines.are_curved(sample.design), matrix, held)
+    scaling = Scaling.learn(matrix, weight)
+    origin = _origins(grid, sample.design, scaling)
+    columns = Basis.of(grid.lines, scaling, origin, grid.extrapolate)
+    ranked = np.arange(k, len(origin))
     if grid.screening == "pca":
-        shift = columns.shift.copy()
-        shift[ranked] = scaling.center[ranked]
-        return _components(grid, replace(columns, shift=shift), matrix, weight)
+        columns = replace(columns, shift=np.append(columns.shift[:k], scaling.center[k:]))
+        binary = np.append(scaling.binary[:k], np.zeros(grid.most_screened, bool))
+        return _components(grid, columns, values, weight), binary
     if grid.screening == "t":
-        rows = loss_weight > 0
-        strength = _explained(scaling.standardise(matrix[rows]), y[rows], loss_weight[rows])
+        strength = _explained(scaling.standardise(matrix), y, loss_weight)
         # Rounding keeps the order of duplicated columns, whatever their units.
         ranked = ranked[np.argsort(-strength[ranked].round(12), kind="stable")]
-    return columns.take(np.append(grid.forced_columns, ranked[: grid.most_screened]))
+    kept = np.append(np.arange(k), ranked[: grid.most_screened])
+    return columns.take(kept), scaling.binary[kept]
+
+
+def _origins(grid: Grid, design: Design, scaling: Scaling) -> np.ndarray:
+    """Centre the lines. In a polynomial, binary ones start from 0: products are subgroups."""
+    if grid.spline or not grid.center:
+        return scaling.center * grid.center
+    # Of two levels the subgroup is the rarer, whichever is the reference.
+    flipped = (design.n_levels[grid.lines.feature] == 2) & (scaling.center > 0.5)
+    return np.where(scaling.binary, np.where(flipped, scaling.high, scaling.low), scaling.center)
 
 
 def _explained(X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -48,17 +65,16 @@ def _explained(X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return np.divide(squares, spread * total, out=np.zeros(len(spread)), where=usable)
 
 
-def _components(grid: Grid, columns: Basis, matrix: np.ndarray, weight: np.ndarray) -> Basis:
+def _components(grid: Grid, columns: Basis, values: np.ndarray, weight: np.ndarray) -> Basis:
     """Rotate the standardised candidates to their principal components."""
-    k, rows = len(grid.forced_columns), weight > 0
-    columns = columns.take(np.append(grid.forced_columns, grid.candidates))
-    X = columns.scaled(matrix[rows])[:, k:] * np.sqrt(weight[rows, None])
+    k = grid.n_forced_lines
+    X = columns.scaled(values)[:, k:] * np.sqrt(weight[:, None])
     wide = X.shape[1] > len(X)
     squares, axes = np.linalg.eigh(X @ X.T if wide else X.T @ X)
     kept = np.flatnonzero(squares > 1e-12 * squares.max(initial=0))[::-1][: grid.most_screened]
     axes = X.T @ (axes[:, kept] / np.sqrt(squares[kept])) if wide else axes[:, kept]
     # Components beyond the rank stay 0, and so are never chosen.
-    rotation = np.zeros((len(columns.source), k + grid.most_screened))
+    rotation = np.zeros((len(columns), k + grid.most_screened))
     rotation[:k, :k] = np.eye(k)
     for j, axis in enumerate(axes.T):
         rotation[k:, k + j] = axis * np.sign(axis[np.abs(axis).argmax()])

@@ -9,12 +9,19 @@ import pandas as pd
 from survbag.dsa.fold import Fold, Problem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.polynomial import add_path_values
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.sample import Sample
 from survbag.parallel import spread
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
+from survbag.survival.cox.sweep import make_sweep
 
 # Each fold holds a copy of the columns, so repeated splits are taken a few at a time.
 FOLDS_AT_ONCE = 10
 # Validation rows share training rows, so their likelihood overstates the evidence.
 TEMPERING = 0.5
+# Curves need a score that ranks well, not one that follows the mean where it levels off. So beside
+# the partial likelihood, the squared error counts only enough to keep that mean near the truth.
+ERROR_SHARE = 0.2
 NEGLIGIBLE = 0.01
 
 
@@ -80,39 +87,43 @@ def _predict_validation(folds: list[Fold], task: Task) -> tuple[np.ndarray, Coun
     values, X = _no_values(fold), fold.X[fold.split.validation]
     notes: Counter[str] = Counter()
     for i, path in fold.paths(task, notes):
-        add_path_values(path.n_terms, path.terms, path.coef, X, values[i])
+        add_path_values(path.n_terms, path.terms, path.coef, X, fold.menu.shapes, values[i])
     return values, notes
 
 
 def best_model(grid: Grid, risk: np.ndarray, among: np.ndarray | None = None) -> tuple[int, int]:
-    """Find the search and free size of lowest risk; by default among the full searches.
+    """Find the search and free size of lowest risk; by default among the main searches.
 
     Risks equal but for rounding go to the smaller size, then to the earlier search.
     """
-    among = np.array([plan.is_full for plan in grid.searches]) if among is None else among
+    among = grid.main if among is None else among
     risk = np.where(among[:, None], risk, np.inf)
     tied = risk <= risk.min() + 1e-11 * risk[among, 0].max()
     size, search = np.argwhere(tied.T)[0]
     return int(search), int(size)
 
 
-def model_weights(problem: Problem, risk: np.ndarray) -> np.ndarray:
+def model_weights(problem: Problem, validation: Validation) -> np.ndarray:
     """Share the final model out over searches and sizes: to the best, or smoothly by risk.
 
     The lowest risk is a noisy choice. The blend weights each model of the winning bootstrap by
     its tempered validation likelihood, which also settles on the best as rows grow.
     """
-    grid, weights = problem.grid, np.zeros_like(risk)
+    grid, risk = problem.grid, validation.risk()
+    weights = np.zeros_like(risk)
     best = best_model(grid, risk, np.ones(len(risk), dtype=bool))
     bootstrap = grid.searches[best[0]].bootstrap
     if not (bootstrap is not None if grid.blend is None else grid.blend):
         weights[best] = 1
         return weights
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
-    evidence = problem.family.log_likelihood(risk[rivals])
     weight, groups = problem.sample.weight, problem.sample.groups
     n_subjects = weight.sum() if groups is None else min(weight.sum(), len(set(groups[weight > 0])))
-    weights[rivals] = np.exp(TEMPERING * n_subjects * (evidence - evidence.max()))
+    evidence = n_subjects * problem.family.log_likelihood(risk[rivals])
+    if grid.spline and isinstance(problem.sample.y, Outcome):
+        ranking = _partial_likelihoods(problem.sample, validation, rivals)
+        evidence = ERROR_SHARE * evidence + n_subjects / weight.sum() * ranking
+    weights[rivals] = np.exp(TEMPERING * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
     return weights / weights.sum()
 
@@ -135,3 +146,21 @@ def risk_by_model(grid: Grid, risk: np.ndarray, weights: np.ndarray) -> pd.DataF
     table = pd.DataFrame(rows, columns=[*grid.searches[0]._fields, "size"])
     table["bootstrap"] = table["bootstrap"].fillna("none")
     return table.assign(risk=risk.ravel(), weight=weights.ravel())
+
+
+def _partial_likelihoods(sample: Sample, validation: Validation, rivals: list[bool]) -> np.ndarray:
+    """Fit a Cox model to each model's out-of-fold predictions; a slope of the wrong sign is 0."""
+    sweep = make_sweep(sample.outcome, sample.weights.only(np.flatnonzero(validation.validated)))
+
+    def newton(fit: PartialLikelihood, _: int) -> tuple[np.ndarray, np.ndarray, float]:
+        gradient = fit.score() - fit.coef
+        return np.maximum(gradient / (fit.information()[0] + 1), -fit.coef), gradient, 1.0
+
+    scores, slope = validation.scores[rivals], np.zeros(1)
+    values = np.empty(scores.shape[:2])
+    for model in np.ndindex(values.shape):
+        # Neighbouring sizes have nearly the same slope.
+        start = PartialLikelihood(sweep, -scores[model][sweep.order, None], slope)
+        fit = ascend(start, newton, most_steps=20, tolerance=0.01)
+        values[model], slope = fit.value, fit.coef
+    return values

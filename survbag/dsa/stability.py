@@ -15,16 +15,16 @@ def selection_frequencies(
     bag: Bag, best: tuple[int, int], best_by_repeat: list[tuple[int, int]]
 ) -> dict[str, pd.DataFrame]:
     """Tabulate, by term and by variable, the shares of resamples and of repeated splits."""
-    design, columns = bag.fold.design, bag.fold.columns
-    names = Polynomial(columns, bag.terms, bag.coef).term_names(design.columns)
+    design, columns = bag.fold.design, bag.columns
+    names = Polynomial(columns, bag.terms, bag.coef).term_names(design)
     groups = {"term": (names, sparse.eye_array(len(names), format="csr"))}
 
     # Principal components stand for themselves, after the design's own variables.
-    outputs = columns.describe(design.columns)[0]
+    outputs = columns.describe(design)[0]
     n_plain = len(outputs) if columns.rotation is None else columns.n_unrotated
     variables = design.variables + outputs[n_plain:]
     variable = np.append(
-        design.column_variable[columns.source[:n_plain]],
+        design.feature_variable[columns.feature[:n_plain]],
         range(len(design.variables), len(variables)),
     ).astype(int)
     term, factor = np.nonzero(bag.terms != NO_COLUMN)

@@ -154,7 +154,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def _features(self) -> np.ndarray | None:
         """List the features that new rows must supply, or None for all."""
         check_is_fitted(self)
-        return getattr(cast(Any, self).predictor_, "features", lambda: None)()
+        return cast(Any, self).predictor_.features()
 
     def _encode(self, X: Any) -> np.ndarray:
         features = self._features()

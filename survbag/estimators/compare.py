@@ -33,7 +33,7 @@ def compare(
     repeats: int | None = None,
     groups: Any = None,
     test: Any = None,
-    censoring: Any = "km",
+    censoring: Any = "adaptive",
     sample_weight: Any = None,
     counts: Any = None,
     na_action: str = "fail",
@@ -65,7 +65,7 @@ def compare(
     test : DataFrame, or pair of covariates and outcome, optional
         An external test set, in place of cross-validation. `groups`, `sample_weight` and
         `counts` apply to it when they are column names.
-    censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
+    censoring : {"adaptive", "km", "cox", "hare", "auto"} or censoring model, default="adaptive"
         The model behind the metrics' weights. It is fitted once, to the scored rows; the
         compared models never see it.
     sample_weight : array or column name, optional
@@ -105,7 +105,7 @@ def compare(
     trial = Trial(training, testing, splits, seeds, times)
     predictions = zip(models, trial.run(models, n_jobs), strict=True)
     notes = f" ({describe_notes(G.notes)})" if G.notes else ""
-    return make_report(trial, predictions, G, censoring.describe() + notes)
+    return make_report(trial, predictions, G, censoring.describe_fit(G) + notes)
 
 
 def _make_splits(

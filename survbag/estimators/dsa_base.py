@@ -54,17 +54,18 @@ class DSAEstimator(Estimator):
     """A polynomial chosen by cross-validated, and perhaps bagged, D/S/A searches."""
 
     _reader: ClassVar[Any]
-    maxsize: int = 10
+    maxsize: int | str = 10
     maxorderint: int = 2
     maxsumofpow: int = 2
     _: KW_ONLY
+    basis: str = "polynomial"
     force: Any = None
     deletion: bool = True
     substitution: bool = True
     screening: Any = "auto"
     n_screened: Any = None
     bootstrap: Any = None
-    n_estimators: int = 100
+    n_estimators: int | str = 100
     max_features: int | str | None = "auto"
     cv: Any = 5
     nsplits: int = 1
@@ -107,7 +108,7 @@ class DSAEstimator(Estimator):
         return self.predictor_.response(values)
 
     def _equation(self, polynomial: Polynomial) -> pd.Series | pd.DataFrame:
-        return self._label_outputs(polynomial.equation(self.design_.columns))
+        return self._label_outputs(polynomial.equation(self.design_))
 
     @property
     def polynomial_(self) -> Polynomial:
@@ -128,7 +129,7 @@ class DSAEstimator(Estimator):
     @property
     def terms_(self) -> tuple[str, ...]:
         """The polynomial's terms, as searched: in centred columns, unless ``center=False``."""
-        return tuple(self.polynomial_.term_names(self.design_.columns)[1:])
+        return tuple(self.polynomial_.term_names(self.design_)[1:])
 
     @property
     def cv_risk_(self) -> pd.DataFrame:
@@ -151,9 +152,8 @@ class DSAEstimator(Estimator):
         columns = self.polynomial_.columns
         if columns.rotation is None:
             raise AttributeError('loadings_ exists only with screening="pca".')
-        names = self.design_.columns
         return pd.DataFrame(
-            columns.rotation, [names[j] for j in columns.source], columns.describe(names)[0]
+            columns.rotation, columns.names(self.design_), columns.describe(self.design_)[0]
         )
 
     def summary(self) -> Summary:
@@ -165,7 +165,7 @@ class DSAEstimator(Estimator):
         fit = self._fitted()
         return {
             size: SizedModel(
-                tuple(polynomial.term_names(self.design_.columns)[1:]),
+                tuple(polynomial.term_names(self.design_)[1:]),
                 self._equation(polynomial),
                 float(fit.risk_by_order.loc[size, fit.best["order"]]),
             )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survbag.dsa.search.terms import NO_COLUMN, pack, term_name
-from survbag.dsa.search.walk import Limits, Path, search
+from survbag.dsa.search.walk import Limits, Path, polynomial_menu, search
 from survbag.estimators.dsa_settings import check_search_memory, read_limits
 from survbag.inputs.arguments import check_flag
 from survbag.inputs.dsa_arguments import read_forced
@@ -90,9 +90,11 @@ def dsa_path(
     scaled = np.ascontiguousarray(scaling.fill(matrix) / scaling.scale)
     limits = Limits(size - len(forced), order, degree, *moves)
     indicates = np.where(scaling.binary, sample.design.column_feature, -1)
-    data = scaled, sample.y.copy(), sample.weights.given, np.arange(len(names)), indicates
+    data = scaled, sample.y.copy(), sample.weights.given, np.arange(len(names))
     # Off this thread, so that Ctrl-C need not wait for a long search.
-    (path,) = spread(_search, data, [(pack(forced, degree), limits, None)], n_jobs=1)
+    (path,) = spread(
+        _search, data, [(polynomial_menu(indicates, pack(forced, degree)), limits, None)], n_jobs=1
+    )
     models = []
     for n_terms, terms, coef, rss in zip(*path, strict=True):
         terms = terms[:n_terms]

@@ -8,7 +8,10 @@ import numpy as np
 from survbag.dsa.grid import Grid, Search
 from survbag.dsa.search.terms import pack
 from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
+from survbag.inputs.design import Design
 from survbag.inputs.dsa_arguments import MOST_POWER, read_forced, read_ranks
+from survbag.inputs.lines import IS_MISSING, Lines, design_lines, offered_lines
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.resampling.bootstraps import KINDS, Proper
 
@@ -19,6 +22,10 @@ MOST_VALUES = 250_000_000  # in any one working array: 2 GB
 # With more columns than rows: how many the full searches get, and the random subsets' pool.
 WIDE_SCREENED = 30
 WIDE_POOL = 1000
+# maxsize="auto" grows as the root of the events. Past 20 terms, time grows and accuracy hardly.
+SIZE_RATE, SIZES = 0.6, (10, 20)
+# Resamples of many rows differ little, so fewer are needed.
+RESAMPLED_ROWS, RESAMPLES = 80_000, (20, 100)
 
 
 def read_limits(maxsize: Any, maxorderint: Any, maxsumofpow: Any) -> tuple[int, int, int]:
@@ -41,12 +48,24 @@ def check_search_memory(n_rows: int, n_columns: int, size: int, order: int) -> N
 
 def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
     """Check an estimator's arguments, and list the searches that they ask for."""
+    spline = check_choice("basis", settings["basis"], ("spline", "polynomial")) == "spline"
+    maxsize = settings["maxsize"]
+    if isinstance(maxsize, str):
+        check_choice("maxsize, if not a number,", maxsize, ("auto",))
+        maxsize = min(
+            _automatic_size(sample) + len(read_forced(settings["force"], sample.design)), MOST_TERMS
+        )
     maxsize, maxorder, degree = read_limits(
-        settings["maxsize"], settings["maxorderint"], settings["maxsumofpow"]
+        maxsize, settings["maxorderint"], settings["maxsumofpow"]
     )
     forced = read_forced(settings["force"], sample.design, maxsize)
     forced_columns = np.array(sorted({j for term in forced for j in term}), dtype=int)
-    screening, candidates, counts, pool = _screening(settings, sample, forced_columns)
+    own, offered = design_lines(sample.design).take(forced_columns), offered_lines(sample, spline)
+    taken = set(zip(own.feature.tolist(), own.level.tolist(), strict=True))
+    pairs = zip(offered.feature.tolist(), offered.level.tolist(), strict=True)
+    offered = offered.take(np.flatnonzero([pair not in taken for pair in pairs]))
+    screening, candidates, counts, pool = _screening(settings, sample, offered)
+    others = offered.take(candidates)
     selection = check_choice("selection", settings["selection"], ("auto", "best", "blend"))
 
     # The prior draws survival times, so only an estimator of those takes one.
@@ -58,6 +77,8 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
             Search(kind, n, n, order + 1, degree) for n in counts for order in range(maxorder)
         ]
         n_tried = _n_tried(settings["max_features"], pool, selection)
+        if spline and degree > 1 and kind is not None and selection != "best":
+            searches.append(Search(kind, max(counts), max(counts), 1, 1))
         if kind is not None and n_tried < pool:
             searches += [Search(kind, pool, n_tried, 1, power) for power in sorted({1, degree})]
     if (
@@ -77,13 +98,13 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
         deletion=check_flag("deletion", settings["deletion"]),
         substitution=check_flag("substitution", settings["substitution"]),
         forced=pack([forced_columns.searchsorted(term).tolist() for term in forced], degree),
-        forced_columns=forced_columns,
-        candidates=candidates,
+        spline=spline,
+        lines=Lines(np.append(own.feature, others.feature), np.append(own.level, others.level)),
         screening=screening,
         center=check_flag("center", settings["center"]),
         extrapolate=check_flag("extrapolate", settings["extrapolate"]),
         blend=None if selection == "auto" else selection == "blend",
-        n_estimators=check_integer("n_estimators", settings["n_estimators"], 1, MOST_RESAMPLES),
+        n_estimators=_n_resamples(settings["n_estimators"], sample),
         proper=Proper.read(
             sample.design, *prior, kinds=_listed("bootstrap", settings["bootstrap"])
         ),
@@ -91,14 +112,14 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
 
 
 def _screening(
-    settings: dict[str, Any], sample: Sample, forced_columns: np.ndarray
+    settings: dict[str, Any], sample: Sample, offered: Lines
 ) -> tuple[str | None, np.ndarray, list[int], int]:
     """Give the method, the candidates, how many to try, and the random subsets' pool."""
     method, cutoffs = settings["screening"], settings["n_screened"]
-    candidates = np.setdiff1d(np.arange(len(sample.design.columns)), forced_columns)
+    candidates = np.arange(len(offered))
     n_rows = int(np.count_nonzero(sample.weight))
     if not (method is None or isinstance(method, str)):
-        ranks = read_ranks(method, sample.design)[candidates]
+        ranks = _ranks(read_ranks(method, sample.design), offered, sample.design)
         order = np.argsort(ranks, kind="stable")[: np.isfinite(ranks).sum()]
         cuts = [np.inf] if cutoffs is None else _listed("n_screened", cutoffs)
         counts = {
@@ -120,6 +141,28 @@ def _screening(
     count = min(WIDE_SCREENED, available)
     pool = min(WIDE_POOL, available) if method == "auto" else count
     return method.replace("auto", "t"), candidates, [count], pool
+
+
+def _ranks(by_column: np.ndarray, lines: Lines, design: Design) -> np.ndarray:
+    """Rank lines as the design's columns; one that is none of those, as its feature's last."""
+    by_feature = np.full(len(design.features), -np.inf)
+    np.maximum.at(by_feature, design.column_feature, by_column)
+    column = design.column_feature.searchsorted(lines.feature) + np.maximum(lines.level - 1, 0)
+    return np.where(
+        np.isin(lines.level, (0, IS_MISSING)), by_feature[lines.feature], by_column[column]
+    )
+
+
+def _automatic_size(sample: Sample) -> int:
+    evidence = sample.n_events if isinstance(sample.y, Outcome) else sample.weight.sum()
+    return int(np.clip(sqrt(evidence) * SIZE_RATE, *SIZES))
+
+
+def _n_resamples(n_estimators: Any, sample: Sample) -> int:
+    if not isinstance(n_estimators, str):
+        return check_integer("n_estimators", n_estimators, 1, MOST_RESAMPLES)
+    check_choice("n_estimators, if not a number,", n_estimators, ("auto",))
+    return int(np.clip(RESAMPLED_ROWS / np.count_nonzero(sample.weight), *RESAMPLES))
 
 
 def _n_tried(max_features: Any, pool: int, selection: str) -> int:

@@ -46,10 +46,10 @@ def ipcw(
         As made by `Surv`; or a formula such as ``"Surv(time, status) ~ age + sex"``.
     X : DataFrame or array, optional
         The covariates; after a formula, the data.
-    censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
+    censoring : {"km", "adaptive", "cox", "hare", "auto"} or censoring model, default="km"
     horizon : float or "auto", optional
         A row followed to this time counts as fully observed there. "auto" is the latest time
-        to which a fifth of the rows are followed.
+        that 20% of the rows reach or, if later, 30% of the events.
     max_weight, max_weight_share : float, optional
         Caps on a weight: absolute, and as a share of the number of rows.
     sample_weight : array or column name, optional

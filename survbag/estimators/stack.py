@@ -44,7 +44,7 @@ class SurvivalStack(SurvivalEstimator):
         Estimators of survbag or scikit-survival, or pipelines and searches that end in one. By
         default `SurvivalDSA`, `BaggedSurvivalTrees` and `Cox`, with their own defaults.
     cv : int, splitter, fold labels or list of (train, validation) rows, default=5
-    censoring : str or censoring model, default="km"
+    censoring : str or censoring model, default="adaptive"
         The model behind the Brier score's weights. The estimators keep their own.
     random_state : int, optional
         Seeds the folds, and every estimator that has no seed.
@@ -65,7 +65,7 @@ class SurvivalStack(SurvivalEstimator):
     estimators: Any = None
     _: KW_ONLY
     cv: Any = 5
-    censoring: Any = "km"
+    censoring: Any = "adaptive"
     random_state: Any = None
     n_jobs: int | None = None
     na_action: str = "fail"
@@ -142,7 +142,7 @@ class SurvivalStack(SurvivalEstimator):
         self.times_ = thin(np.concatenate(steps), MOST_TIMES)
         self.facts_["Folds"] = str(len(splits))
         self.facts_["Brier score"] = f"from time {times[0]:.4g} to {times[-1]:.4g}"
-        self.facts_["Censoring model"] = censoring.describe()
+        self.facts_["Censoring model"] = censoring.describe_fit(G)
         if skipped := len(folds) - len(splits):
             self.facts_["Folds left out"] = f"{skipped} with no event to learn from"
         if G.notes:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.censoring.base import CensoringModel
 from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
@@ -35,7 +36,7 @@ LOSSES = {"doubly_robust": "doubly robust", "ipcw": "inverse probability of cens
 
 @dataclass(repr=False, eq=False)
 class SurvivalDSA(DSAEstimator, SurvivalEstimator):
-    """Predict a censored time by a polynomial: cross-validated bagged D/S/A regression.
+    """Predict a censored time by an equation: cross-validated bagged D/S/A regression.
 
     Searches run on resamples, their polynomials are averaged, and cross-validation outside the
     bagging chooses among sizes and orders (Sinisi, Neugebauer and van der Laan 2005). The
@@ -43,12 +44,15 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
     Parameters
     ----------
-    maxsize : int
-        The most terms in a resample's model, forced ones included.
+    maxsize : "auto" or int
+        The most terms in a resample's model, forced ones included. "auto" allows 10 to 20
+        besides those, growing with the number of events.
+    basis : {"spline", "polynomial"}
+        Terms are products of lines, hinges and indicators of missingness; or of powers.
     maxorderint : int
         The most distinct columns in a term. Each order up to this is tried.
     maxsumofpow : int
-        The largest sum of a term's powers.
+        The most factors in a term, repeats included. At 1, every term is a straight line.
     force : list of str, optional
         Candidates or their products that every model keeps, as in ``["age", "age*sex"]``.
     deletion, substitution : bool
@@ -62,8 +66,8 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         Cross-validation chooses from a list.
     bootstrap : {"efron", "rubin", "proper", None} or list of them
         None is one unbagged fit. Cross-validation chooses from a list.
-    n_estimators : int
-        The number of resamples.
+    n_estimators : "auto" or int
+        The number of resamples. "auto" is 100 up to 800 rows, falling to 20 from 4,000.
     max_features : "auto", int or None
         Besides the full searches, bag searches without interactions that see only this many
         random columns a resample, which suits many weak predictors. None leaves them out.
@@ -79,10 +83,11 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
     target : {"time", "log", "log1p"}
         Predict the mean of T, log(T) or log(T + 1), with T restricted to the horizon.
     horizon : "auto", number or None
-        "auto" is the latest time to which a fifth of the rows are followed.
+        "auto" is the latest time that 20% of the rows reach or, if later, 30% of the events.
     loss : {"doubly_robust", "ipcw"}
         The paper's "ipcw" weights the observed rows; "doubly_robust" uses censored rows too.
-    censoring : {"km", "cox", "hare", "auto"} or censoring model
+    censoring : {"adaptive", "km", "cox", "hare", "auto"} or censoring model
+        "adaptive" is Kaplan-Meier, or ridge Cox if censoring depends on the covariates.
     refit_censoring : bool
         Whether to refit the censoring model on every resample.
     max_weight, max_weight_share : float, optional
@@ -109,15 +114,18 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
     _reader = staticmethod(read_survival)
 
+    maxsize: int | str = "auto"
     _: KW_ONLY
+    basis: str = "spline"
     bootstrap: Any = "efron"
+    n_estimators: int | str = "auto"
     prior: Any = None
     prior_weight: float | str = "auto"
     resample_size: int | None = None
     target: str = "time"
     horizon: float | str | None = "auto"
     loss: str = "doubly_robust"
-    censoring: Any = "km"
+    censoring: Any = "adaptive"
     refit_censoring: bool = True
     max_weight: float | None = None
     max_weight_share: float | None = None
@@ -134,6 +142,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         Keywords override the paper's settings.
         """
         paper: dict[str, Any] = {
+            "basis": "polynomial",
             "maxsize": 10,
             "maxorderint": 3,
             "maxsumofpow": 3,
@@ -200,7 +209,9 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
             raise ValueError("This fit had censoring_weights, and so no censoring model to draw.")
         return plot_censoring(self.censoring_diagnostics_)
 
-    def _plan(self, sample: Sample, censoring_weights: Any = None) -> tuple[Plan, dict[str, str]]:
+    def _plan(
+        self, sample: Sample, censoring_weights: Any = None
+    ) -> tuple[Plan, CensoringModel | None]:
         model = censoring_model(self.censoring) if censoring_weights is None else None
         loss = check_choice("loss", self.loss, LOSSES) if model else "ipcw"
         horizon = read_horizon(self.horizon) or (None if model else np.inf)
@@ -218,25 +229,23 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
                 Cap.read(self.max_weight, self.max_weight_share),
             )
 
-        facts = {
-            "Loss": LOSSES[loss],
-            "Censoring model": model.describe() if model else "the user's own weights",
-        }
-        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss), facts
+        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss), model
 
-    def _fit(self, sample: Sample, plan: tuple[Plan, dict[str, str]]) -> None:
+    def _fit(self, sample: Sample, plan: tuple[Plan, CensoringModel | None]) -> None:
         self.search_, byproducts = fit_dsa(plan[0])
-        polynomial, response = (
-            byproducts.polynomial,
-            cast(CensoredResponse, byproducts.fold.response),
-        )
+        polynomial = byproducts.polynomial
+        response = cast(CensoredResponse, byproducts.fold.response)
         curves = ScoreCurves.learn(sample, byproducts, response.target)
-        self.predictor_ = CalibratedRegression(sample.design, polynomial, response.target, curves)
+        self.predictor_ = CalibratedRegression(polynomial, response.target, curves)
         residuals = response.y[:, 0] - self.predictor_.response(sample.values)[0]
         self.residuals_ = sample.as_given(np.where(response.weight > 0, residuals, np.nan))
         self.rss_ = float(sample.weights.given * response.weight @ residuals**2)
 
-        self.facts_ |= {"Target": response.target.describe(sample.outcome.time)} | plan[1]
+        self.facts_["Target"], model = response.target.describe(sample.outcome.time), plan[1]
+        self.facts_["Loss"] = LOSSES[self.loss if model else "ipcw"]
+        self.facts_["Censoring model"] = (
+            model.describe_fit(response.G) if model else "the user's own weights"
+        )
         self.censoring_diagnostics_ = None
         if response.G is not None:
             self.censoring_diagnostics_ = diagnose(response.G, sample, self.horizon_, response.cap)

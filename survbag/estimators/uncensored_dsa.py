@@ -73,7 +73,7 @@ class UncensoredDSA(DSAEstimator):
     def _fit(self, sample: Sample, plan: Plan) -> None:
         family = plan.problem.family
         self.search_, byproducts = fit_dsa(plan)
-        self.predictor_ = Regression(sample.design, byproducts.polynomial)
+        self.predictor_ = Regression(byproducts.polynomial)
         residuals = sample.y - family.mean(self.predictor_.response(sample.values)).T
         residuals = sample.as_given(residuals)
         self.residuals_ = residuals[:, -1].copy() if family.n_outputs == 1 else residuals
@@ -88,8 +88,8 @@ class UncensoredDSA(DSAEstimator):
 class DSARegressor(RegressorMixin, UncensoredDSA):
     """Predict a numeric outcome by a polynomial that D/S/A and cross-validation choose.
 
-    The parameters are those of `SurvivalDSA` that do not concern censoring. The fit is unbagged
-    unless `bootstrap` is "efron" or "rubin".
+    The parameters are those of `SurvivalDSA` that do not concern censoring. By default the fit is
+    unbagged, with ``basis="polynomial"`` and ``maxsize=10``.
 
     Attributes
     ----------

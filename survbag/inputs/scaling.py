@@ -78,11 +78,11 @@ class Scaling:
         check_arrays(self, "binary constant", np.bool_, len(design.columns))
 
 
-def without_long_tails(matrix: np.ndarray) -> np.ndarray:
+def without_long_tails(matrix: np.ndarray, fence: float = FENCE) -> np.ndarray:
     """Hold in the few values that lie far outside the quartiles, where a line would follow them."""
     tail = TAIL + 1 / len(matrix)
     first, lower, upper, last = quantiles(matrix, np.array([tail, 0.25, 0.75, 1 - tail]))
-    reach = np.where(last > first, FENCE * (upper - lower), np.inf)
+    reach = np.where(last > first, fence * (upper - lower), np.inf)
     return matrix.clip(np.fmin(first, lower - reach), np.fmax(last, upper + reach))
 
 

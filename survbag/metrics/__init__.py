@@ -4,7 +4,7 @@ The metrics that make up for censoring share these keywords:
 
 train : outcome, or pair of covariates and outcome, optional
     The rows from which the censoring distribution G is learnt; by default those scored.
-censoring : {"km", "cox", "hare", "auto"} or censoring model, default="km"
+censoring : {"km", "adaptive", "cox", "hare", "auto"} or censoring model, default="km"
 covariates : DataFrame or array, optional
     The scored rows' covariates, for a censoring model that uses them.
 sample_weight : array of shape (n_rows,), optional

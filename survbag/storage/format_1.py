@@ -12,6 +12,8 @@ TABLES = {
     "Series": ("values", "index", "name"),
     "DataFrame": ("values", "index", "columns"),
 }
+# Arguments that came later, where the default would refit another model.
+ADDED = {"SurvivalDSA": {"basis": "polynomial"}}
 
 
 class Migration:
@@ -47,11 +49,23 @@ class Migration:
             case "record", ["Design", fields]:
                 self.design = self._fields(fields)
                 return None
+            case "record", ["Columns", fields]:
+                return self._basis(self._fields(fields))
             case "record", [_, fields]:
                 return {k: v for k, v in self._fields(fields).items() if k != "design"}
             case "estimator", [name, arguments, state]:
                 return _model(name, _arguments(arguments), self._fields(state))
         raise ValueError(f"it holds an unreadable {tag!r}")
+
+    def _basis(self, basis: dict[str, Any]) -> dict[str, Any]:
+        """Name each of a polynomial's columns by its feature and level, not by its place."""
+        name, owner = basis.pop("source"), self.arrays[self.design["column_feature"]]
+        column = self.arrays[name]
+        level = column - owner.searchsorted(owner[column]) + 1
+        level[self.arrays[self.design["n_levels"]][owner[column]] == 0] = -1
+        for key, array in {"feature": owner[column], "level": level, "hinge": 0 * level}.items():
+            basis[key], self.arrays[f"{name} {key}"] = f"{name} {key}", array
+        return basis
 
     def _fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         return {name.strip("_"): self._plain(node) for name, node in fields.items()}
@@ -62,7 +76,7 @@ def _arguments(node: Any) -> Any:
         case {"record": ["NotSaved", {"kind": kind}]}:
             return {"not saved": kind}
         case {"record": [name, arguments]} | {"estimator": [name, arguments, _]}:
-            return {"object": [name, _arguments(arguments)]}
+            return {"object": [name, _arguments(arguments) | ADDED.get(name, {})]}
         case dict():
             return {key: _arguments(value) for key, value in node.items()}
     return [_arguments(item) for item in node] if isinstance(node, list) else node
@@ -103,7 +117,7 @@ def _model(name: str, arguments: dict[str, Any], report: dict[str, Any]) -> dict
             }
     return {
         "estimator": name,
-        "arguments": arguments,
+        "arguments": arguments | ADDED.get(name, {}),
         "predictor": predictor,
         "report": report | {"facts": facts},
     }

@@ -5,17 +5,19 @@ import numpy as np
 from survbag.inputs.outcome import Outcome
 from survbag.survival.risk_sets import RiskSets
 
-FOLLOWED = 0.2
+# Later, too few are left to learn from.
+ROWS_BEYOND, EVENTS_BEYOND = 0.2, 0.3
 
 
 def automatic_horizon(outcome: Outcome, weight: np.ndarray) -> float:
-    """Find the latest time to which a fifth of the rows are followed, but after the first event."""
-    sets = RiskSets(outcome[weight > 0])
-    weight = weight[weight > 0]
-    followed = sets.at_risk(weight) >= FOLLOWED * weight.sum() * (1 - 1e-12)
+    """Find the latest time that 20% of the rows reach or, if later, 30% of the events."""
+    sets, weight = RiskSets(outcome[weight > 0]), weight[weight > 0]
     # Without an event before it, every row would have the same restricted time.
-    after_first_event = sets.deaths(weight).astype(bool).argmax() + 1
-    return float(sets.times[min(max(followed.sum() - 1, after_first_event), len(sets.times) - 1)])
+    latest = int(sets.deaths(weight).astype(bool).argmax()) + 1
+    for counted, share in ((weight, ROWS_BEYOND), (weight * sets.event, EVENTS_BEYOND)):
+        reached = sets.at_risk(counted) > share * counted.sum() * (1 - 1e-12)
+        latest = max(latest, int(reached.sum()) - 1)
+    return float(sets.times[min(latest, len(sets.times) - 1)])
 
 
 def resolve_horizon(horizon: float | None, outcome: Outcome, weight: np.ndarray) -> float:

@@ -86,7 +86,8 @@ def test_the_default_loss_survives_censoring_that_depends_on_a_covariate():
     y, truth = sb.Surv(np.minimum(death, dropout), death <= dropout), (1 - np.exp(-1.5)) / 1.5
     errors = {}
     for loss in ("doubly_robust", "ipcw"):
-        fit = sb.SurvivalDSA(1, horizon=1, loss=loss, bootstrap=None).fit(group[:, None], y)
+        fit = sb.SurvivalDSA(1, horizon=1, loss=loss, bootstrap=None, censoring="km")
+        fit.fit(group[:, None], y)
         errors[loss] = abs(fit.predict_time([[1]])[0] - truth)
     assert errors["doubly_robust"] < 0.015
     assert errors["ipcw"] > 0.05

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import survbag as sb
 from survbag.dsa.search.terms import pack
-from survbag.dsa.search.walk import Limits, search
+from survbag.dsa.search.walk import Limits, polynomial_menu, search
 from tests.dsa import brute_force
 
 # Searches by the authors' R package, DSA 3.1.5. The last is on R's state.x77 data.
@@ -40,17 +40,8 @@ def awkward_problem(seed, kind):
 
 
 def run(X, y, w, limits, forced=(), moves=(True, True), n_refits=None):
-    columns, forced = np.arange(X.shape[1]), pack(forced, limits[2])
-    return search(
-        X,
-        y.copy(),
-        w,
-        columns,
-        np.full(len(columns), -1),
-        forced,
-        Limits(*limits, *moves),
-        n_refits,
-    )
+    menu = polynomial_menu(np.full(X.shape[1], -1), pack(forced, limits[2]))
+    return search(X, y.copy(), w, np.arange(X.shape[1]), menu, Limits(*limits, *moves), n_refits)
 
 
 def terms_of(path):

@@ -42,7 +42,9 @@ def evaluate(coef, data):
 )
 def test_without_censoring_the_fit_is_the_complete_data_fit(target, transform, loss, bootstrap):
     data = cohort(censoring=np.inf)
-    fit = small(target=target, loss=loss, bootstrap=bootstrap, horizon=None).fit(FORMULA, data)
+    fit = small(
+        target=target, loss=loss, bootstrap=bootstrap, horizon=None, basis="polynomial"
+    ).fit(FORMULA, data)
     complete = sb.DSARegressor(5, bootstrap=bootstrap, n_estimators=12, random_state=0)
     complete.fit(data.drop(columns=["time", "status"]), transform(data.time))
     assert fit.horizon_ == np.inf
@@ -64,16 +66,17 @@ def test_one_seed_gives_one_result_on_any_number_of_workers(bootstrap):
 
 def test_the_equation_is_in_the_users_units():
     data = cohort()
-    fit = small().fit(FORMULA, data)
+    fit = small(basis="polynomial").fit(FORMULA, data)
     assert np.allclose(evaluate(fit.coef_, data), fit.predict_response(data))
     assert np.array_equal(fit.predict(data), -fit.predict_response(data))
 
 
-def test_origins_and_units_change_no_prediction():
+@pytest.mark.parametrize(("basis", "unit"), [("polynomial", -1e-9), ("spline", 1e-9)])
+def test_origins_and_units_change_no_prediction(basis, unit):
     data = cohort()
-    moved = data.assign(age=data.age * 365 + 1e7, dose=-data.dose * 1e-9, smoker=data.smoker + 1)
+    moved = data.assign(age=data.age * 365 + 1e7, dose=data.dose * unit, smoker=data.smoker + 1)
     moved["time"] *= 12
-    first, second = small().fit(FORMULA, data), small().fit(FORMULA, moved)
+    first, second = (small(basis=basis).fit(FORMULA, rows) for rows in (data, moved))
     assert np.allclose(12 * first.predict_time(data), second.predict_time(moved), rtol=1e-7)
 
 
@@ -266,7 +269,11 @@ def test_each_patients_curve_is_near_the_true_one(settings):
 
 def test_a_blend_weighs_models_by_the_root_of_their_likelihood():
     data = sb.datasets.simulate_survival(120, random_state=0).data
-    table = sb.SurvivalDSA(n_estimators=5, random_state=0).fit(FORMULA, data).cv_results_
+    table = (
+        sb.SurvivalDSA(basis="polynomial", n_estimators=5, random_state=0)
+        .fit(FORMULA, data)
+        .cv_results_
+    )
     used = table[table["weight"] > 0]
     expected = (used["risk"] / used["risk"].min()) ** (-120 / 4)
     assert 10 < len(used) < len(table)

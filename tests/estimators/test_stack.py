@@ -68,11 +68,9 @@ def test_foreign_models_take_factors_and_gaps_but_cannot_be_saved(tmp_path):
     data.loc[:5, "x"] = np.nan
     foreign = make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis(ties="efron"))
     stack = sb.SurvivalStack({"theirs": foreign}, random_state=0).fit(FORMULA, data)
-    ours = sb.Cox(penalty=0).fit(FORMULA, data)
-    times = [0, 0.5, 1e6]
-    assert_allclose(
-        *(fit.predict_survival(data, times, extend=True) for fit in (stack, ours)), atol=1e-5
-    )
+    filled, times = data.fillna({"x": data.x.mean()}), [0, 0.5, 1e6]
+    expected = sb.Cox(penalty=0).fit(FORMULA, filled).predict_survival(filled, times, extend=True)
+    assert_allclose(stack.predict_survival(data, times, extend=True), expected, atol=1e-5)
     assert not hasattr(foreign[-1], "coef_")
     with pytest.raises(ValueError, match="permutation_importance"):
         stack.importance()

@@ -9,6 +9,8 @@ as_r_function <- function(object) {
   inputs <- lapply(polynomial$parts, function(parts) {
     Reduce(function(a, b) call("*", a, b), lapply(parts, read_part, numbered))
   })
+  absent <- as.logical(unlist(polynomial$is_missing))
+  inputs[absent] <- lapply(inputs[absent], function(input) call("is.na", input))
   columns <- lapply(polynomial$columns, as.vector)
   # A matrix inside a function would lose its shape when written as source.
   spell <- function(values) call("matrix", as.vector(values), nrow(values))

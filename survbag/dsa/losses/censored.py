@@ -11,10 +11,9 @@ from survbag.dsa.losses.response import Response
 from survbag.dsa.losses.targets import Target
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling
 from survbag.inputs.weights import Weights
-from survbag.survival.cox.partial_likelihood import relative_risk
-from survbag.survival.cox.ridge import fit_cox
+from survbag.prior.cox_score import cox_score
+from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.horizon import resolve_horizon
 
@@ -75,15 +74,14 @@ class CensoredLoss:
             steps, Q = self._working_model(weights, target)
             response = replace(response, robust=DoublyRobust.of(outcome, z, steps, Q))
         G = self.censoring.fit(weight)
-        refitted = self.censoring if self.refit else None
+        refitted = G.for_resamples(self.censoring) if self.refit else None
         return replace(response, G=G, refitted=refitted, **vars(response.under(G)))
 
     def _working_model(self, weights: Weights, target: Target) -> tuple[np.ndarray, np.ndarray]:
-        """Estimate Q by ridge Cox regression on all the columns."""
-        sample, weight = self.sample, weights.values
-        matrix = sample.design.expand(sample.values)
-        scaling = Scaling.learn(matrix, weight).for_ridge()
-        X = scaling.standardise(np.clip(matrix, scaling.low, scaling.high))
-        fit = fit_cox(X, make_sweep(sample.outcome, weights))
-        end = min(target.horizon, sample.outcome.time[weight > 0].max())
-        return expected_targets(fit.likelihood.baseline(), relative_risk(X @ fit.coef), target, end)
+        """Estimate Q by the prior's Cox model, which has bends and products."""
+        training = self.sample.take(np.flatnonzero(weights.values))
+        sweep = make_sweep(self.sample.outcome, weights)
+        score = cox_score(training)(self.sample.values)
+        baseline = PartialLikelihood(sweep, score[sweep.order, None], np.ones(1)).baseline()
+        end = min(target.horizon, training.outcome.time.max())
+        return expected_targets(baseline, relative_risk(score), target, end)

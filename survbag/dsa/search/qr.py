@@ -15,6 +15,7 @@ class QR(NamedTuple):
     """The model. Rows are scaled by the roots of their weights; term 0 is the intercept."""
 
     X: np.ndarray  # (n_rows, n_columns), unscaled
+    shapes: np.ndarray  # (n_columns, n_shapes, 3)
     root: np.ndarray  # (n_rows,) square roots of the weights
     size: np.ndarray  # (1,) terms in use
     terms: np.ndarray  # (capacity, width)
@@ -27,10 +28,11 @@ class QR(NamedTuple):
 
 
 @kernel
-def new_qr(X: np.ndarray, root: np.ndarray, capacity: int, width: int) -> QR:
+def new_qr(X: np.ndarray, shapes: np.ndarray, root: np.ndarray, capacity: int, width: int) -> QR:
     """Allocate an empty model."""
     return QR(
         X,
+        shapes,
         root,
         np.zeros(1, np.int64),
         np.empty((capacity, width), np.int64),
@@ -87,7 +89,7 @@ def restart(qr: QR, response: np.ndarray) -> None:
 def project(qr: QR, term: np.ndarray) -> tuple[float, float]:
     """Split a term into `inside` and `outside`; give its squared length, and that outside."""
     outside = qr.outside
-    terms.evaluate(term, qr.X, qr.root, outside)
+    terms.evaluate(term, qr.X, qr.shapes, qr.root, outside)
     whole = left = dot(outside, outside)
     for i in range(qr.size[0]):
         qr.inside[i] = 0.0

@@ -2,6 +2,9 @@
 
 A term is an integer array of its factors' columns, ascending and padded with -1:
 ``x0 * x3^2`` at width 4 is ``[0, 3, 3, -1]``.
+
+Under a spline basis each of the matrix's lines has several shapes, the straight one first, and a
+column is ``line * n_shapes + shape``. Hinges are computed as they are needed.
 """
 
 from collections import Counter
@@ -12,6 +15,7 @@ import numpy as np
 from survbag.compiled import inner_kernel
 
 NO_COLUMN = -1
+LOW, HIGH, SHIFT = range(3)
 INTERCEPT = "(Intercept)"
 
 
@@ -98,12 +102,40 @@ def divide(term: np.ndarray, first: int, count: int, out: np.ndarray) -> None:
         out[i] = term[source] if source < len(term) else NO_COLUMN
 
 
+def straight(n_lines: int) -> np.ndarray:
+    """Give each line the one shape that leaves it as it is."""
+    return np.zeros((n_lines, 1, 3))
+
+
 @inner_kernel
-def evaluate(term: np.ndarray, X: np.ndarray, multiplier: np.ndarray, out: np.ndarray) -> None:
-    """Write the term's value in each row of `X`, times the row's `multiplier`, to `out`."""
+def evaluate(
+    term: np.ndarray, X: np.ndarray, shapes: np.ndarray, multiplier: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the term's value in each row of `X`, times the row's `multiplier`, to `out`.
+
+    `shapes` holds by line and shape a hinge's bounds, and then its shift: NaN if there is none.
+    """
     for i in range(len(X)):
         out[i] = multiplier[i]
     for factor in range(degree(term)):
-        column = term[factor]
+        line, shape = divmod(term[factor], shapes.shape[1])
+        if shape == 0:
+            for i in range(len(X)):
+                out[i] *= X[i, line]
+            continue
+        low, high, shift = (
+            shapes[line, shape, LOW],
+            shapes[line, shape, HIGH],
+            shapes[line, shape, SHIFT],
+        )
         for i in range(len(X)):
-            out[i] *= X[i, column]
+            out[i] *= min(max(X[i, line], low), high) - shift
+
+
+@inner_kernel
+def n_hinges(term: np.ndarray, n_shapes: int) -> int:
+    """Count the factors that are not straight."""
+    total = 0
+    for factor in range(degree(term)):
+        total += term[factor] % n_shapes > 0
+    return total

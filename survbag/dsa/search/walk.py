@@ -16,6 +16,7 @@ from survbag.dsa.search.moves import (
     admit,
     make_move,
     new_shortlist,
+    priced_rss,
     score_moves,
 )
 from survbag.dsa.search.qr import QR, back_substitute, dot, new_qr, restart, rss
@@ -36,6 +37,22 @@ class Limits(NamedTuple):
     substitution: bool
 
 
+class Menu(NamedTuple):
+    """What terms may be made of."""
+
+    shapes: np.ndarray  # (n_lines, n_shapes, 3) as for `terms.evaluate`
+    indicates: np.ndarray  # (n_lines,) a feature that a term may hold only once, or -1
+    # Terms kept in every model, at least as wide as the degree. Their lines are always searched.
+    forced: np.ndarray  # (n_forced, width)
+    leads: np.ndarray  # (n_leads, 2) terms that may be added at any time
+    price: float  # of each hinge and each product, in variances of the response
+
+
+def polynomial_menu(indicates: np.ndarray, forced: np.ndarray) -> Menu:
+    """Offer powers and products of straight lines, at no price."""
+    return Menu(terms.straight(len(indicates)), indicates, forced, np.empty((0, 2), np.int64), 0.0)
+
+
 class Path(NamedTuple):
     """The best model of each size from 0, forced terms not counted.
 
@@ -54,8 +71,7 @@ def search(
     y: np.ndarray,
     weight: np.ndarray,
     columns: np.ndarray,
-    indicates: np.ndarray,
-    forced: np.ndarray,
+    menu: Menu,
     limits: Limits,
     n_refits: int | None,
 ) -> Path:
@@ -68,10 +84,7 @@ def search(
     weight : ndarray of shape (n_rows,)
     columns : ndarray of int
         The columns of `X` to search, ascending.
-    indicates : ndarray of int of shape (n_columns,)
-        The feature that each binary column indicates, or -1. A term holds one of each at most.
-    forced : ndarray of shape (n_forced, width)
-        Terms kept in every model, in positions of `columns`; at least as wide as the degree.
+    menu : Menu
     limits : Limits
     n_refits : int or None
         None for least squares. For classes, how many moves of each kind, for each class, are
@@ -79,7 +92,7 @@ def search(
     """
     # numba skips a branch only if its argument is None, so each kind of fit gets one of its own.
     squares = True if n_refits is None else None
-    return _search(X, y, weight, columns, indicates, forced, limits, squares, n_refits)
+    return _search(X, y, weight, columns, menu, limits, squares, n_refits)
 
 
 @kernel
@@ -88,16 +101,16 @@ def _search(
     y: np.ndarray,
     weight: np.ndarray,
     columns: np.ndarray,
-    indicates: np.ndarray,
-    forced: np.ndarray,
+    menu: Menu,
     limits: Limits,
     squares: bool | None,
     n_refits: int | None,
 ) -> Path:
     X, y, root = _gather(X, y, weight, columns)
+    forced, (shapes, leads) = menu.forced, _gather_menu(menu, columns)
     capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
-    qr = new_qr(X, root, capacity, width)
-    table = new_candidates(qr, columns, indicates, limits.order, limits.degree)
+    qr = new_qr(X, shapes, root, capacity, width)
+    table = new_candidates(qr, columns, menu.indicates, leads, limits.order, limits.degree)
     n_sizes, n_outputs = limits.size + 1, max(len(y) - 1, 1)
     path = Path(
         np.zeros(n_sizes, np.int64),
@@ -113,6 +126,7 @@ def _search(
     admit(qr, table, intercept)
     # The second part is the rounding error of a response that is far from 0, or constant.
     tolerance = TOLERANCE * rss(qr) + (1e-13 * qr.z[0]) ** 2
+    table.price[0] = menu.price * rss(qr) / dot(root, root)
     for i in range(len(forced)):
         admit(qr, table, forced[i])
     if squares is not None:
@@ -144,7 +158,7 @@ def _walk(
     n_fixed, size, largest = qr.size[0], integer(0), -1
     current = qr
     if squares is not None:
-        loss = rss(qr)
+        loss = priced_rss(qr, table)
     if model is not None:
         loss, current = fit(model, qr, integer(0), qr.terms[0]), model.current
         accept(model, coef)
@@ -174,7 +188,7 @@ def _walk(
             return largest
         if squares is not None:
             make_move(qr, table, best.dropped[0], best.added[0])
-            loss = rss(qr)
+            loss = priced_rss(qr, table)
             # Rounding can promise a gain that never comes; taking its word rules out a cycle.
             if loss >= to_beat:
                 loss = best.loss[0]
@@ -188,11 +202,12 @@ def _walk(
 def _record(
     qr: QR, columns: np.ndarray, coef: np.ndarray, loss: float, path: Path, size: int
 ) -> None:
-    k = qr.size[0]
+    k, n_shapes = qr.size[0], qr.shapes.shape[1]
     path.n_terms[size], path.loss[size] = k, max(loss, 0.0)
     for i in range(k):
         for j, column in enumerate(qr.terms[i]):
-            path.terms[size, i, j] = column if column == terms.NO_COLUMN else columns[column]
+            line, shape = divmod(column, n_shapes)
+            path.terms[size, i, j] = column if column < 0 else columns[line] * n_shapes + shape
         for output in range(len(coef)):
             path.coef[size, output, i] = coef[output, i]
 
@@ -216,3 +231,25 @@ def _gather(
             root[n] = np.sqrt(weight[i])
             n += 1
     return kept_X, kept_y, root
+
+
+@kernel
+def _gather_menu(menu: Menu, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gather the shapes of `columns`, and the leads that need no others, numbered among them."""
+    n_shapes, width = menu.shapes.shape[1], menu.forced.shape[1]
+    shapes, leads = (
+        np.empty((len(columns), n_shapes, 3)),
+        np.empty((len(menu.leads), width), np.int64),
+    )
+    for j in range(len(columns)):
+        for shape in range(n_shapes):
+            terms.copy(menu.shapes[columns[j], shape], shapes[j, shape])
+    n_kept = 0
+    for lead in range(len(leads)):
+        for i in range(width):
+            leads[n_kept, i] = terms.NO_COLUMN
+            for j in range(len(columns) if i < 2 and menu.leads[lead, i] >= 0 else 0):
+                if columns[j] == menu.leads[lead, i] // n_shapes:
+                    leads[n_kept, i] = j * n_shapes + menu.leads[lead, i] % n_shapes
+        n_kept += terms.degree(leads[n_kept]) == terms.degree(menu.leads[lead])
+    return shapes, leads[:n_kept]

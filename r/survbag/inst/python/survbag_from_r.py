@@ -14,6 +14,7 @@ import pandas as pd
 import survbag
 from survbag.inputs.formula.comparisons import written_values
 from survbag.inputs.formula.grammar import parse_expression
+from survbag.inputs.lines import IS_MISSING
 from survbag.inputs.hints import UNKNOWN
 
 
@@ -97,10 +98,9 @@ def polynomial(model: Any) -> dict[str, Any]:
     atoms, columns = design.atoms, fitted.columns
     n_main = len(design.features) - len(design.products)
 
-    def parts(column: int) -> list[dict[str, Any]]:
-        feature = design.column_feature[column]
-        dummy = column - design.column_feature.searchsorted(feature) + 1
-        main = [(feature, dummy if design.n_levels[feature] else -1)]
+    def parts(feature: int, code: int) -> list[dict[str, Any]]:
+        # A factor is missing where the indicator of any of its levels is.
+        main = [(feature, max(code, 0) if design.n_levels[feature] else -1)]
         return [
             {
                 "name": atoms.names[atom],
@@ -114,7 +114,8 @@ def polynomial(model: Any) -> dict[str, Any]:
 
     arrays = ("fill", "low", "high", "shift", "scale")
     return {
-        "parts": [parts(column) for column in columns.source],
+        "parts": [*map(parts, columns.feature, columns.level)],
+        "is_missing": (columns.level == IS_MISSING).tolist(),
         "numbered": {text: list(levels) for text, levels in atoms.numbered.items()},
         "columns": {name: getattr(columns, name) for name in arrays},
         "rotation": columns.rotation,

@@ -117,7 +117,7 @@ test_that("counts repeat rows, and curves end with follow-up", {
   model <- Surv(pmin(time, 100), status * (time < 100)) ~ karno
   counted <- bagged_survival_trees(model, veteran, counts = trt, random_state = 1)
   rows <- rep(seq_len(nrow(veteran)), veteran$trt)
-  expanded <- bagged_survival_trees(model, veteran[rows, ], random_state = 1)
+  expanded <- bagged_survival_trees(model, veteran[rows, ], counts = trt * 0 + 1, random_state = 1)
   expect_identical(predict(counted, new), predict(expanded, new))
   expect_warning(late <- predict(counted, new, "survival", times = 200), "ends at 100")
   expect_true(all(is.na(late)))

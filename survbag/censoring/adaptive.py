@@ -1,0 +1,186 @@
+"""Kaplan-Meier unless censoring depends on the covariates, and then a shrunken Cox model."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import chdtri
+
+from survbag.censoring.base import (
+    BoundCensoring,
+    CensoringModel,
+    CensoringSurvival,
+)
+from survbag.censoring.covariates import read_features
+from survbag.censoring.cox import CERTAIN, CoxSurvival
+from survbag.censoring.episodes import Episodes
+from survbag.censoring.kaplan_meier import BoundKaplanMeier, SharedSurvival
+from survbag.inputs.design import Design
+from survbag.inputs.lines import Lines, offered_lines
+from survbag.inputs.messages import show
+from survbag.inputs.outcome import Outcome
+from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import Scaling, without_long_tails
+from survbag.survival.cox.ridge import fit_cox
+from survbag.survival.cox.sweep import make_sweep
+from survbag.survival.curves import Curve, steps_taken, thin
+from survbag.survival.risk_sets import RiskSets, ratio
+
+# The chance of leaving Kaplan-Meier when censoring is independent.
+LEVEL = 0.01
+# Among thousands of columns, one penalty would shrink the few that matter to nothing.
+MOST_COLUMNS = 20
+# Where follow-up depends on the date of entry, some rows have no chance of reaching a time, and
+# their neighbours' weights would explode. None may exceed Kaplan-Meier's by more than this times
+# the root of the number of rows, which lets the bias fade as the variance does.
+RATIO_RATE = 0.25
+N_BALANCED_TIMES = 30  # of each of two kinds
+POWERS = 0.1, 10.0
+
+
+@dataclass(repr=False, eq=False)
+class AdaptiveCensoring(CensoringModel):
+    """Estimate censoring by Kaplan-Meier, or by ridge Cox if the data show the need. Needs no R.
+
+    Each column has a score test. If one is significant at 1%, after Bonferroni's correction, the
+    model is Cox's on the 20 strongest, with a penalty chosen by marginal likelihood.
+
+    Parameters
+    ----------
+    formula : str, optional
+        The covariates, as in ``"~ age + log(bili)"``; they may be any columns of the data.
+        By default, those of the outcome's model.
+    """
+
+    formula: str | None = None
+
+    def describe(self) -> str:
+        """Name the model for a summary."""
+        return "adaptive"
+
+    def bind(self, sample: Sample) -> "BoundAdaptive":
+        """Encode the covariates and order the follow-up, once for all fits."""
+        design, values = read_features(self.formula, sample)
+        lines = offered_lines(replace(sample, design=design, values=values), missingness=True)
+        episodes = Episodes.of(sample.outcome, np.arange(len(sample)), sample.outcome.time)
+        return BoundAdaptive(
+            sample,
+            design,
+            values,
+            lines,
+            episodes,
+            RiskSets(episodes.outcome),
+            BoundKaplanMeier(sample.outcome),
+        )
+
+
+@dataclass(frozen=True)
+class BalancedSurvival(CensoringSurvival):
+    """Cox's G, held near Kaplan-Meier's, with its hazard scaled to keep the weights' total."""
+
+    cox: CoxSurvival
+    shared: SharedSurvival
+    most_ratio: float
+    power: Curve
+    # Below 1 where no power is enough, as when all who remain are sure to stay.
+    level: Curve
+
+    def unfloored(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Read the estimate."""
+        own = self.cox.unfloored(rows, times) ** self.power.at(times, before=True)
+        own *= self.level.at(times, before=True)
+        return np.maximum(own, self.shared.before(rows, times) / self.most_ratio)
+
+    def balanced(self, outcome: Outcome, weights: np.ndarray) -> Self:
+        """Find the power at which, as under Kaplan-Meier, the censored hand on all their weight.
+
+        What the bound on G withholds from some rows so goes to those most like them.
+        """
+        rows = np.flatnonzero(weights)
+        rows = rows[outcome.time[rows].argsort(kind="stable")]
+        time, event, weights = outcome.time[rows], outcome.event[rows], weights[rows]
+        ends = time[~event & (time < time[-1])]
+        # Equal steps of time find the last censoring before each lull, which quantiles miss.
+        lulls = steps_taken(ends, np.linspace(0, time[-1], N_BALANCED_TIMES))
+        times = np.union1d(thin(ends, N_BALANCED_TIMES), ends[lulls[lulls > 0] - 1])
+        steps, alive, start = [(1.0, 1.0)], weights.sum(), 0
+        for at, end in zip(times, steps_taken(time, times), strict=True):
+            dead = start + np.flatnonzero(event[start:end])
+            alive -= self._total(rows[dead], time[dead, None], weights[dead])(*steps[-1])
+            total = self._total(rows[end:], np.array([[np.nextafter(at, np.inf)]]), weights[end:])
+            power, start = POWERS[int(total(POWERS[0]) < alive)], end
+            if total(POWERS[0]) < alive < total(POWERS[1]):
+                power = brentq(lambda p, f=total, a=alive: f(p) - a, *POWERS, rtol=1e-3)
+            steps.append((power, total(power) / max(alive, total(power))))
+        powers, levels = np.array(steps)[1:].T
+        return replace(self, power=Curve(times, powers), level=Curve(times, levels))
+
+    def for_resamples(self, bound: BoundCensoring) -> None:
+        """Keep this estimate: another would cost a resample more than its search."""
+
+    def _total(self, rows: np.ndarray, times: np.ndarray, weights: np.ndarray) -> Callable:
+        """Add up the rows' inverse weights, as a function of the power and the level."""
+        own = self.cox.unfloored(rows, times)
+        least = self.shared.before(rows, times) / self.most_ratio
+        return lambda power, level=1: (weights @ (1 / np.maximum(own**power * level, least)))[0]
+
+
+@dataclass(frozen=True)
+class ChosenKaplanMeier(SharedSurvival):
+    """Kaplan-Meier's estimate, where the data showed no need for more."""
+
+    bound: BoundKaplanMeier
+
+    def for_resamples(self, bound: BoundCensoring) -> BoundCensoring:
+        """Keep the choice, and refit the curve."""
+        return self.bound
+
+
+@dataclass(frozen=True)
+class BoundAdaptive:
+    """A sample ready for either model."""
+
+    sample: Sample
+    design: Design
+    values: np.ndarray
+    lines: Lines
+    episodes: Episodes
+    sets: RiskSets  # with censoring as the event
+    kaplan_meier: BoundKaplanMeier
+
+    def fit(self, weights: np.ndarray) -> CensoringSurvival:
+        """Test for dependence, and fit the model that the test asks for."""
+        shared, hazard = self.kaplan_meier.fit(weights), self.sets.hazard(weights)
+        X = self._columns(weights)
+        residuals = weights * (self.sets.event - hazard.cumsum()[self.sets.last])
+        scores = sparse.csr_array((residuals, (self.sample.subject, np.arange(len(X))))) @ X
+        # Sums by subject allow for weights and repeats; the 1 keeps rounding from counting.
+        statistic = scores.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", scores, scores) + 1)
+        n_found = np.count_nonzero(statistic > chdtri(1, LEVEL / max(len(statistic), 1)))
+        if not n_found:
+            choice = "Kaplan-Meier, as censoring shows no dependence on the covariates"
+            return ChosenKaplanMeier(
+                shared.floor, shared.notes, shared.curve, True, self.kaplan_meier, choice=choice
+            )
+        strongest = np.argsort(-statistic.round(9), kind="stable")[:MOST_COLUMNS]
+        X = X[:, strongest]
+        sweep = make_sweep(self.episodes.outcome, replace(self.sample.weights, given=weights))
+        risk = np.exp((X @ fit_cox(X, sweep).coef).clip(-CERTAIN, CERTAIN))
+        # Breslow's steps are lengthened, so that equal risks give Kaplan-Meier's curve on ties too.
+        stretch = ratio(-np.log1p(-hazard.clip(max=1 - 1e-12)), hazard)
+        baseline = np.append(0.0, (stretch * self.sets.hazard(weights, risk)).cumsum())
+        cox = CoxSurvival(0.0, Counter(), self.episodes, self.sets, None, baseline, risk)
+        names = show(self.lines.take(strongest[:n_found]).names(self.design))
+        choice = f"shrunken Cox, as censoring depends on {names}"
+        most_ratio, one = 1 + RATIO_RATE * np.sqrt(weights.sum()), Curve(np.empty(0), np.empty(0))
+        G = BalancedSurvival(1e-12, Counter(), cox, shared, most_ratio, one, one, choice=choice)
+        return G.balanced(self.sample.outcome, weights)
+
+    def _columns(self, weights: np.ndarray) -> np.ndarray:
+        matrix, rows = self.lines.read(self.values), weights > 0
+        scaling = Scaling.learn(without_long_tails(matrix[rows]), weights[rows]).for_ridge()
+        return scaling.standardise(matrix.clip(scaling.low, scaling.high, out=matrix))
