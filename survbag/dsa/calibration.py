@@ -5,9 +5,8 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
-from survbag.dsa.losses.doubly_robust import expected_targets
+from survbag.dsa.link import NO_LINK, PENALTY, Link, likely_link, mean_targets
 from survbag.dsa.losses.targets import Target
 from survbag.dsa.procedure import Byproducts
 from survbag.inputs.outcome import Outcome
@@ -15,49 +14,14 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.ridge import fit_cox
-from survbag.survival.cox.sweep import Sweep, make_sweep
+from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.curves import Curve
 
-LOG_RISKS = np.linspace(4, -4, 81)
-# The mean target levels off at both ends, and a polynomial follows that as far as the data let it.
-# So links that go straight over these shares of the range are weighed by their likelihood.
-STRAIGHT_SHARES = 0.5, 0.25, 0.12, 0.04
 # Effects often fade, so each third of the deaths has a slope of its own.
 N_PERIODS = 3
 # Priors on the overall slope and on each period's, worth this many deaths at a unit spread.
 TRUST_IN_LINK = 20.0
 TRUST_IN_OVERALL = 8.0
-# Only enough to keep a slope finite when the scores order the deaths perfectly.
-PENALTY = 0.01
-
-
-@dataclass(frozen=True)
-class Link:
-    """The log relative risk at which the mean target equals a prediction."""
-
-    means: np.ndarray
-    log_risks: np.ndarray
-
-    @classmethod
-    def of(cls, means: np.ndarray, straight: float) -> "Link":
-        """Keep the table, less the share `straight` of its range at either end."""
-        margin, middle = straight * (means[-1] - means[0]), len(means) // 2
-        first, last = means.searchsorted([means[0] + margin, means[-1] - margin])
-        kept = (
-            slice(min(first, middle - 1), max(last, middle + 2))
-            if straight < 0.5
-            else slice(middle - 1, middle + 1)
-        )
-        return cls(means[kept], LOG_RISKS[kept])
-
-    def at(self, prediction: np.ndarray) -> np.ndarray:
-        """Interpolate, and beyond the table extend its end segments."""
-        left = np.clip(self.means.searchsorted(prediction) - 1, 0, len(self.means) - 2)
-        slope = np.diff(self.log_risks) / np.diff(self.means)
-        return self.log_risks[left] + slope[left] * (prediction - self.means[left])
-
-
-NO_LINK = Link(np.array([0.0, 1.0]), np.zeros(2))
 
 
 @dataclass(frozen=True)
@@ -82,11 +46,9 @@ class ScoreCurves:
         if not weight[event].any():
             return cls(NO_LINK, 0.0, np.zeros(1), [Curve(np.empty(0), np.empty(0), start=0.0)])
         sweep, (mean, deviation) = make_sweep(outcome, weights), byproducts.fold.moments()
-        baseline = fit_cox(byproducts.scores[:, None], sweep, PENALTY).likelihood.baseline()
-        end = min(target.horizon, time[weight > 0].max())
-        means = expected_targets(baseline, np.exp(LOG_RISKS), target, end)[1][:, 0]
+        means = mean_targets(byproducts.scores, sweep, target, time[weight > 0].max())
         predictions = mean + deviation * byproducts.scores
-        link = _likely_link(means, predictions, sweep)
+        link = likely_link(means, predictions, sweep)
         x = link.at(predictions)
         origin = float(np.average(x, weights=weight))
         x -= origin
@@ -119,15 +81,3 @@ def _shrunk_fit(
     slope = fit_cox(X, sweep, PENALTY).coef
     slope = np.maximum((information * slope + trust * guess) / (information + trust), 0)
     return float(slope[0]), PartialLikelihood(sweep, X[sweep.order], slope).baseline()
-
-
-def _likely_link(means: np.ndarray, predictions: np.ndarray, sweep: Sweep) -> Link:
-    """Average the links by their likelihoods. `means` are the mean targets at `LOG_RISKS`."""
-    if STRAIGHT_SHARES[1] * (means[-1] - means[0]) <= 1e-9 * abs(means[-1]):
-        return NO_LINK
-    links = [Link.of(means, share) for share in STRAIGHT_SHARES]
-    values = [
-        fit_cox(link.at(predictions)[:, None], sweep, PENALTY).likelihood.value for link in links
-    ]
-    knots = np.unique(np.concatenate([link.means for link in links]))
-    return Link(knots, softmax(values) @ [link.at(knots) for link in links])

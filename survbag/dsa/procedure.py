@@ -74,12 +74,12 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     final_seed, *seeds = seed.spawn(1 + len(pairs))
     splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
     validation = cross_validate(problem, splits, n_jobs)
-    risk = validation.risk()
-    weights, best = model_weights(problem, validation), best_model(grid, risk)
-    by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
-
     final = SeededSplit(-1, everything, everything[:0], final_seed)
     (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
+    risk = validation.risk()
+    weights, best = model_weights(problem, validation, fold), best_model(grid, risk)
+    by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
+
     needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
     bag = fill_bag(fold, sorted(needed), n_jobs)
 

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from survbag.dsa.fold import Fold, Problem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
+from survbag.dsa.link import Link, mean_targets
+from survbag.dsa.losses.censored import CensoredResponse
 from survbag.dsa.polynomial import add_path_values
-from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.parallel import spread
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
@@ -22,6 +24,8 @@ TEMPERING = 0.5
 # Curves need a score that ranks well, not one that follows the mean where it levels off. So beside
 # the partial likelihood, the squared error counts only enough to keep that mean near the truth.
 ERROR_SHARE = 0.2
+# One link serves all models. This one is nearly straight unless events are rare.
+STRAIGHT_SHARE = 0.25
 NEGLIGIBLE = 0.01
 
 
@@ -103,7 +107,7 @@ def best_model(grid: Grid, risk: np.ndarray, among: np.ndarray | None = None) ->
     return int(search), int(size)
 
 
-def model_weights(problem: Problem, validation: Validation) -> np.ndarray:
+def model_weights(problem: Problem, validation: Validation, final: Fold) -> np.ndarray:
     """Share the final model out over searches and sizes: to the best, or smoothly by risk.
 
     The lowest risk is a noisy choice. The blend weights each model of the winning bootstrap by
@@ -120,8 +124,8 @@ def model_weights(problem: Problem, validation: Validation) -> np.ndarray:
     weight, groups = problem.sample.weight, problem.sample.groups
     n_subjects = weight.sum() if groups is None else min(weight.sum(), len(set(groups[weight > 0])))
     evidence = n_subjects * problem.family.log_likelihood(risk[rivals])
-    if grid.spline and isinstance(problem.sample.y, Outcome):
-        ranking = _partial_likelihoods(problem.sample, validation, rivals)
+    if grid.spline and isinstance(final.response, CensoredResponse):
+        ranking = _partial_likelihoods(problem.sample, validation, final, best)[rivals]
         evidence = ERROR_SHARE * evidence + n_subjects / weight.sum() * ranking
     weights[rivals] = np.exp(TEMPERING * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
@@ -148,19 +152,24 @@ def risk_by_model(grid: Grid, risk: np.ndarray, weights: np.ndarray) -> pd.DataF
     return table.assign(risk=risk.ravel(), weight=weights.ravel())
 
 
-def _partial_likelihoods(sample: Sample, validation: Validation, rivals: list[bool]) -> np.ndarray:
-    """Fit a Cox model to each model's out-of-fold predictions; a slope of the wrong sign is 0."""
-    sweep = make_sweep(sample.outcome, sample.weights.only(np.flatnonzero(validation.validated)))
+def _partial_likelihoods(
+    sample: Sample, validation: Validation, final: Fold, best: tuple[int, int]
+) -> np.ndarray:
+    """Fit a Cox model to each model's linked out-of-fold predictions; no slope is negative."""
+    weights = sample.weights.only(np.flatnonzero(validation.validated))
+    sweep, (mean, deviation) = make_sweep(sample.outcome, weights), final.moments()
+    target, last = cast(CensoredResponse, final.response).target, sample.outcome.time.max()
+    link = Link.of(mean_targets(validation.scores[best], sweep, target, last), STRAIGHT_SHARE)
 
     def newton(fit: PartialLikelihood, _: int) -> tuple[np.ndarray, np.ndarray, float]:
         gradient = fit.score() - fit.coef
         return np.maximum(gradient / (fit.information()[0] + 1), -fit.coef), gradient, 1.0
 
-    scores, slope = validation.scores[rivals], np.zeros(1)
-    values = np.empty(scores.shape[:2])
+    values, slope = np.empty(validation.scores.shape[:2]), np.ones(1)
     for model in np.ndindex(values.shape):
+        x = link.at(mean + deviation * validation.scores[model][sweep.order, None])
         # Neighbouring sizes have nearly the same slope.
-        start = PartialLikelihood(sweep, -scores[model][sweep.order, None], slope)
+        start = PartialLikelihood(sweep, x - link.at(np.array(mean)), slope)
         fit = ascend(start, newton, most_steps=20, tolerance=0.01)
         values[model], slope = fit.value, fit.coef
     return values

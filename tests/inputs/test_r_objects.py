@@ -62,7 +62,7 @@ def test_surv_matrix_and_vectors(r):
     )
     assert_array_equal(sample.values, [[1, 5], [2, np.nan], [3, 7], [4, 8]])
     assert_array_equal(sample.outcome.as_surv(), OUTCOME)
-    assert (sample.weight.tolist(), sample.groups.tolist()) == ([4, 3, 2, 1], [0, 1, 0, 2])
+    assert (sample.weights.given.tolist(), sample.groups.tolist()) == ([4, 3, 2, 1], [0, 1, 0, 2])
     assert_array_equal(Surv(r("c(2, 4, 6, 8)"), r("c(TRUE, FALSE, TRUE, FALSE)")), OUTCOME)
     classes = read_classification(np.eye(3), r("factor(c('yes', 'no', 'yes'))")).classes
     assert classes.tolist() == ["no", "yes"]
