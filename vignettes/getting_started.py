@@ -52,12 +52,10 @@ trial["progrec"] = trial["progrec"].replace("<1", "0.5").astype(float)
 # %% [markdown]
 # ## A model
 #
-# The right side of the formula lists candidates. The search picks their powers and products, and
-# `force` keeps the treatment in every model. Skewed counts go in as logs: a parabola through a
-# long, sparse tail can bend the wrong way.
+# The right side of the formula lists candidates. The search picks their bends and products, and
+# `force` keeps the treatment in every model.
 
 # %%
-formula += " - nodes - progrec - estrec + log(nodes) + log(progrec) + log1p(estrec)"
 model = sb.SurvivalDSA(force=["horTh"], n_estimators=n_estimators, random_state=1)
 print(model.fit(formula, trial).summary())
 

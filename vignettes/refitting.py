@@ -4,10 +4,9 @@
 # Sinisi, Neugebauer and van der Laan (2005) recommend refitting it, estimate it only once in their
 # own analyses, and leave the effect to be studied. This simulation does so. It needs R.
 #
-# There are 200 rows and five columns. The hazard of death has two main effects and an interaction,
-# so the doubly robust loss's working model is wrong. Censoring, of about 40% of the rows, is either
-# independent of the columns or depends on two of them. Each data set is fitted with and without
-# refitting, on the same folds and resamples.
+# There are 200 rows and five columns. The hazard of death has two main effects and an interaction.
+# Censoring, of about 40% of the rows, is either independent of the columns or depends on two of
+# them. Each data set is fitted with and without refitting, on the same folds and resamples.
 
 # %%
 import os
