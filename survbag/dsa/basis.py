@@ -59,6 +59,26 @@ class Basis(Lines):
         matrix = self.scaled(values)
         return matrix if self.rotation is None else matrix @ self.rotation
 
+    def bent(
+        self,
+        hinge: np.ndarray,
+        knot: np.ndarray,
+        values: np.ndarray,
+        weight: np.ndarray,
+        center: bool,
+    ) -> Self:
+        """Turn the first lines into the given hinges."""
+        if not hinge.any():
+            return self
+        hinge, knot = (np.pad(part, (0, len(self) - len(part))) for part in (hinge, knot))
+        low = np.where(hinge == PMAX, knot, np.where(hinge, np.minimum(self.low, knot), self.low))
+        high = np.where(
+            hinge == PMIN, knot, np.where(hinge, np.maximum(self.high, knot), self.high)
+        )
+        bent = replace(self, low=low, high=high, hinge=hinge)
+        mean = np.average(bent.scaled(values), axis=0, weights=weight)
+        return replace(bent, shift=self.shift + self.scale * mean * (hinge != STRAIGHT) * center)
+
     def hinges(self, values: np.ndarray, weight: np.ndarray, center: bool) -> np.ndarray:
         """Lay out each line's shapes for the search, in its scaled units: see `terms.evaluate`."""
         raw, X = self.read(values), self.scaled(values)
@@ -67,6 +87,12 @@ class Basis(Lines):
         margin = 1e-9 * (high - low)
         inner = (raw > np.fmin.reduce(raw, axis=0)) & (raw < np.fmax.reduce(raw, axis=0))
         useful = (np.diff(knots, axis=0, prepend=low[None]) > margin) & (knots < high - margin)
+        for j in np.flatnonzero(self.hinge):
+            # A forced hinge is not bent again, nor offered again but for its knot's rounding.
+            knot = self.high[j] if self.hinge[j] == PMIN else self.low[j]
+            same = np.isclose(self.shift + self.scale * knots, knot, rtol=1e-6, atol=0)
+            useful &= ~(same & (self.feature == self.feature[j]))
+            useful[:, j] = False
         knots = np.where(useful & inner.any(axis=0), knots, np.nan).T
         shapes = np.zeros((len(self), 1 + 2 * len(KNOTS), 3))
         shapes[..., 0], shapes[..., 1] = -np.inf, np.inf
@@ -88,7 +114,7 @@ class Basis(Lines):
             low=np.fmax(low, each.low),
             high=np.fmin(high, each.high),
             shift=shift,
-            hinge=hinge,
+            hinge=np.maximum(hinge, each.hinge),
         )
 
     def describe(self, design: Design) -> tuple[list[str], np.ndarray, np.ndarray]:

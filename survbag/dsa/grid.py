@@ -36,6 +36,8 @@ class Grid:
     spline: bool
     lines: Lines  # those of the forced terms, then the others, in the user's order if any
     forced: np.ndarray  # (n_forced, width) terms, in positions of `lines`
+    forced_hinge: np.ndarray  # (n_forced_lines,)
+    forced_knot: np.ndarray  # (n_forced_lines,)
     screening: str | None
     center: bool
     extrapolate: bool

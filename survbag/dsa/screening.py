@@ -30,6 +30,7 @@ def screen(
     scaling = Scaling.learn(matrix, weight)
     origin = _origins(grid, sample.design, scaling)
     columns = Basis.of(grid.lines, scaling, origin, grid.extrapolate)
+    columns = columns.bent(grid.forced_hinge, grid.forced_knot, values, weight, grid.center)
     ranked = np.arange(k, len(origin))
     if grid.screening == "pca":
         columns = replace(columns, shift=np.append(columns.shift[:k], scaling.center[k:]))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from survbag.consistency import ANY, check_arrays, require
 from survbag.dsa.fold import Problem
+from survbag.dsa.forced import Forced
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import Loss
 from survbag.dsa.polynomial import Polynomial
@@ -20,7 +21,6 @@ from survbag.dsa.procedure import DSAFit, Plan
 from survbag.estimators.base import Estimator, outcome_or_data
 from survbag.estimators.dsa_settings import read_grid
 from survbag.inputs.arguments import check_choice, check_integer, check_jobs, read_seed
-from survbag.inputs.dsa_arguments import read_forced
 from survbag.inputs.sample import Sample
 from survbag.reporting import dsa_plots
 from survbag.reporting.axes import Axes, Figure
@@ -185,7 +185,7 @@ class DSAEstimator(Estimator):
         y = outcome_or_data(y, fit_options.pop("data", None))
         weight, groups = fit_options.pop("sample_weight", None), fit_options.pop("groups", None)
         sample = self._reader(X, y, weight, groups, self.na_action, fit_options.pop("counts", None))
-        size = len(read_forced(terms, sample.design))
+        size = len(Forced.read(terms, sample.design).terms)
         given = clone(self).set_params(
             force=terms, maxsize=size, maxorderint=1, bootstrap=None, screening=[], n_screened=None
         )

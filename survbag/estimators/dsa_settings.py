@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from survbag.dsa.forced import Forced
 from survbag.dsa.grid import Grid, Search
 from survbag.dsa.search.terms import pack
 from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
 from survbag.inputs.design import Design
-from survbag.inputs.dsa_arguments import MOST_POWER, read_forced, read_ranks
-from survbag.inputs.lines import IS_MISSING, Lines, design_lines, offered_lines
+from survbag.inputs.dsa_arguments import MOST_POWER, read_ranks
+from survbag.inputs.lines import IS_MISSING, Lines, offered_lines
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.resampling.bootstraps import KINDS, Proper
@@ -52,16 +53,13 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
     maxsize = settings["maxsize"]
     if isinstance(maxsize, str):
         check_choice("maxsize, if not a number,", maxsize, ("auto",))
-        maxsize = min(
-            _automatic_size(sample) + len(read_forced(settings["force"], sample.design)), MOST_TERMS
-        )
+        n_forced = len(Forced.read(settings["force"], sample.design).terms)
+        maxsize = min(_automatic_size(sample) + n_forced, MOST_TERMS)
     maxsize, maxorder, degree = read_limits(
         maxsize, settings["maxorderint"], settings["maxsumofpow"]
     )
-    forced = read_forced(settings["force"], sample.design, maxsize)
-    forced_columns = np.array(sorted({j for term in forced for j in term}), dtype=int)
-    own, offered = design_lines(sample.design).take(forced_columns), offered_lines(sample, spline)
-    taken = set(zip(own.feature.tolist(), own.level.tolist(), strict=True))
+    own = Forced.read(settings["force"], sample.design, maxsize)
+    offered, taken = offered_lines(sample, spline), own.straight()
     pairs = zip(offered.feature.tolist(), offered.level.tolist(), strict=True)
     offered = offered.take(np.flatnonzero([pair not in taken for pair in pairs]))
     screening, candidates, counts, pool = _screening(settings, sample, offered)
@@ -94,10 +92,12 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
     prior = [settings[n] for n in ("prior", "prior_weight", "resample_size") if n in settings]
     return Grid(
         searches=searches,
-        n_free=maxsize - len(forced),
+        n_free=maxsize - len(own.terms),
         deletion=check_flag("deletion", settings["deletion"]),
         substitution=check_flag("substitution", settings["substitution"]),
-        forced=pack([forced_columns.searchsorted(term).tolist() for term in forced], degree),
+        forced=pack(own.terms, degree),
+        forced_hinge=own.hinge,
+        forced_knot=own.knot,
         spline=spline,
         lines=Lines(np.append(own.feature, others.feature), np.append(own.level, others.level)),
         screening=screening,

@@ -1,7 +1,7 @@
 """The D/S/A arguments that refer to the data: forced terms, rankings, and weights by split."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
 
@@ -22,11 +22,16 @@ MOST_FORCED = 100
 TIMES = re.compile(r"(?:\*|(?<!:):(?!:))(?![^(]*\))")
 
 
-def read_forced(force: Any, design: Design, maxsize: int = MOST_FORCED) -> list[tuple[int, ...]]:
+def read_forced(
+    force: Any,
+    design: Design,
+    maxsize: int = MOST_FORCED,
+    derive: Callable[[str], int | None] = lambda name: None,
+) -> list[tuple[int, ...]]:
     """Turn names such as ``"age"``, ``"stage"`` or ``"W3*W46^2"`` into tuples of columns.
 
     A factor or spline stands for all its columns. Names may be listed, joined by ``+``, or
-    written as a one-sided formula.
+    written as a one-sided formula. `derive` may number a column that the design lacks.
     """
     if force is None:
         return []
@@ -34,7 +39,7 @@ def read_forced(force: Any, design: Design, maxsize: int = MOST_FORCED) -> list[
     terms: list[tuple[int, ...]] = []
     entries = _names("force", from_r(force))
     for text in (term for entry in entries for term in _summands(entry, known, design)):
-        factors = [known[text]] if text in known else _factors(text, known)
+        factors = [known[text]] if text in known else _factors(text, known, derive)
         if np.prod([float(len(columns)) for columns in factors]) + len(terms) > MOST_FORCED:
             raise ValueError(f"force names more than the limit of {MOST_FORCED} terms.")
         terms += [tuple(sorted(columns)) for columns in product(*factors)]
@@ -110,7 +115,9 @@ def _summands(text: str, known: dict[str, list[int]], design: Design) -> list[st
     return [part.text for part in (node.args if is_sum else [node])]
 
 
-def _factors(text: str, known: dict[str, list[int]]) -> list[list[int]]:
+def _factors(
+    text: str, known: dict[str, list[int]], derive: Callable[[str], int | None]
+) -> list[list[int]]:
     """Split a product into the columns that each factor may be."""
     factors = []
     for part in TIMES.split(text):
@@ -118,6 +125,8 @@ def _factors(text: str, known: dict[str, list[int]]) -> list[list[int]]:
         if name not in known and (match := re.fullmatch(r"(?:I\()?(.+?)\^(\d{1,2})\)?", name)):
             name, power = match[1], int(match[2])
         name = name if name in known else _as_printed(name.strip("`"), known)
+        if name not in known and (column := derive(name)) is not None:
+            known[name] = [column]
         if name not in known:
             raise ValueError(
                 f"force names {name!r}, which is not among the candidates {show(known)}. Add it "

@@ -190,3 +190,27 @@ def test_a_fit_needs_only_the_columns_that_it_uses():
     assert_array_equal(model.predict(data.iloc[:, :4]), model.predict(data))
     with pytest.raises(ValueError, match="x3"):
         model.predict(data.iloc[:, :3])
+
+
+def test_chosen_terms_can_be_forced_and_cross_validated():
+    data = cohort()
+    found = sb.SurvivalDSA(bootstrap=None, random_state=0).fit(FORMULA, data)
+    terms = found.terms_
+    assert all(any(part in term for term in terms) for part in ("pm", "is.na"))
+    again = sb.SurvivalDSA(len(terms), bootstrap=None, force=terms, random_state=0)
+    again.fit(FORMULA, data)
+    assert set(again.terms_) == set(terms)
+    assert_allclose(again.predict_response(data), found.predict_response(data), atol=1e-4)
+    assert found.cv_risk_of(terms, FORMULA, data) == pytest.approx(again.cv_risk_.iloc[-1, 0])
+    wider = sb.SurvivalDSA(force=terms, n_estimators=10, random_state=0).fit(FORMULA, data)
+    assert wider.coef_.index.is_unique
+
+
+@pytest.mark.parametrize("basis", ["spline", "polynomial"])
+def test_a_forced_hinge_has_its_own_knot(basis):
+    x = np.random.default_rng(0).uniform(0, 10, 200)
+    data = pd.DataFrame({"x": x, "y": 1 + 2 * np.maximum(x, 6.5) - 3 * np.minimum(x, 1.25)})
+    fit = sb.DSARegressor(2, basis=basis, force="pmax(x, 6.5) + pmin(x,1.25)").fit("y ~ x", data)
+    expected = {"(Intercept)": 1, "pmax(x, 6.5)": 2, "pmin(x, 1.25)": -3}
+    assert fit.coef_.to_dict() == pytest.approx(expected)
+    assert fit.importance().loc["x", "importance"] == pytest.approx(data.y.std(ddof=0))
