@@ -63,7 +63,8 @@ the work that R's function does not do: the checks, and the baseline hazard.
 
 ## Growth
 
-Default fits, each in a new process limited to 4 GB. Memory is the whole process's, data included.
+Fits with default settings but for the resamples, each in a new process limited to 4 GB.
+Memory is the whole process's, data included.
 
 {scale}
 
