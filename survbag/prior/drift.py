@@ -132,9 +132,13 @@ def _by_period(scores: np.ndarray, sweep: Sweep) -> tuple[np.ndarray, np.ndarray
     # The allowance keeps rounding from deciding where a period ends.
     shares = np.arange(1, N_PERIODS) / N_PERIODS - 1e-9
     last = np.unique(so_far.searchsorted(shares * so_far[-1]).clip(max=len(so_far) - 2))
-    edges = np.r_[0, fit.hazard[::-1].cumsum()[last], np.inf]
-    risk = sweep.weight * relative_risk(scores)
-    expected = (fit.expected / risk - edges[:-1, None]).clip(0, np.diff(edges)[:, None]) * risk
+    baseline = np.append(0, fit.hazard[::-1].cumsum())
+    edges = np.r_[0, baseline[last + 1], np.inf]
+    starts, widths = edges[:-1, None], np.diff(edges)[:, None]
+    risk, at_entry = sweep.weight * relative_risk(scores), baseline[::-1][sweep.until]
+    expected = (at_entry + fit.expected / risk - starts).clip(0, widths)
+    expected[:, sweep.leaving] -= (at_entry[sweep.leaving] - starts).clip(0, widths)
+    expected *= risk
     # Rows join the sweep from the latest time to the earliest.
     joins = steps_taken(sweep.end, np.arange(len(scores)))
     period = steps_taken(last, len(so_far) - 1 - joins, before=True)

@@ -12,6 +12,7 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.weights import Weights
+from survbag.prior.baseline import entries
 from survbag.prior.regressors import Regressors
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.ridge import fit_cox
@@ -54,10 +55,11 @@ def fit_exponential(
     X: np.ndarray, outcome: Outcome, weights: Weights, penalty: float
 ) -> np.ndarray:
     """With the rate profiled out, this is Cox's model of one risk set, offset by the log time."""
-    if not weights.values @ outcome.time:
+    followed = outcome.time - entries(outcome)
+    if not weights.values @ followed:
         return np.zeros(X.shape[1])
-    exposure = np.log(np.maximum(outcome.time / outcome.time.max(), 1e-30))
-    at_once = replace(outcome, time=np.zeros(len(X)))
+    exposure = np.log(np.maximum(followed / followed.max(), 1e-30))
+    at_once = Outcome(np.zeros(len(X)), outcome.event)
     return fit_cox(X, make_sweep(at_once, weights, offset=exposure, ties="breslow"), penalty).coef
 
 

@@ -63,7 +63,7 @@ class RegressionPrior:
     knot_hazards: np.ndarray
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
-        """Draw rows, censored at the last knot."""
+        """Draw rows that are at risk from the start, and censored at the last knot."""
         values, copied = self.columns.draw(n_rows, rng)
         ends = np.interp(self.score.drift.times, self.knot_times, self.knot_hazards)
         if copied is None or len(ends):
@@ -142,8 +142,8 @@ class CheckedPrior:
             score = known_score(some, self.coef)
         else:
             score = (exponential_score if self.times == "exponential" else cox_score)(some)
-        scores, last_time = score(source.values), float(present.outcome.time.max())
-        knots = fit_baseline(source, relative_risk(scores), last_time, self.times)
+        scores = score(source.values)
+        knots = fit_baseline(source, relative_risk(scores), present.outcome, self.times)
         columns = ColumnDraws.of(source, self.uniform, self.given or {})
         return RegressionPrior(columns, score, scores, *knots)
 
