@@ -44,6 +44,7 @@ from survbag.validation.inspection import partial_dependence, permutation_import
 MOST_TIMES = 1000
 MOST_CURVE_VALUES = 500_000_000
 ROWS_AT_ONCE = 4096
+FOR_ANY_OUTCOME = "Use HazardDSA, which models the hazard, or Cox or BaggedSurvivalTrees."
 Predicted = TypeVar("Predicted", np.ndarray, pd.DataFrame)
 
 
@@ -62,6 +63,8 @@ class Estimator(Saveable, BaseEstimator, ABC):
 
     # Which of strata() and offset() the model has a meaning for.
     _specials: ClassVar[tuple[str, ...]] = ()
+    # Which of "entry" and "causes" it can fit.
+    _outcomes: ClassVar[tuple[str, ...]] = ()
     na_action: str
     n_jobs: int | None = None
     design_: Design
@@ -97,6 +100,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
         """Replace any earlier fit; `options` go to `_plan`."""
         self._check_arguments_present()
         refuse_specials(sample.design, type(self).__name__, self._specials)
+        sample.refuse_outcomes(type(self).__name__, self._outcomes, FOR_ANY_OUTCOME)
         plan = self._plan(sample, **options)
         self._forget()
         try:

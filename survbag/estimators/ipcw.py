@@ -103,6 +103,9 @@ def _read(y: Any, X: Any, sample_weight: Any, counts: Any) -> Sample:
         X = np.empty((len(read_outcome(y)), 0))
     sample = read_survival(X, y, sample_weight, counts=counts)
     refuse_specials(sample.design, "The outcome's formula in ipcw")
+    # Censoring is unseen after an event of any cause, so causes need no care.
+    remedy = "A row's weight would also depend on its chance of entering; compare allows for that."
+    sample.refuse_outcomes("A censoring weight", ["causes"], remedy)
     return sample
 
 

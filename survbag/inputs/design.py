@@ -1,6 +1,6 @@
 """How columns of data become a model's features, and features become R's dummy columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,10 @@ class Design:
         The formula's left side.
     event_code : int or None
         The status that meant an event: 1, or 2 in R's 1/2 coding.
+    status_labels : dict
+        In place of `event_code`, each label's cause from 1, or 0 if it meant censored.
+    causes : tuple of str
+        The labels of competing causes; none if there is one kind of event.
     offsets : tuple of int
         The features that are written offset(x).
     cluster : str or None
@@ -62,6 +66,8 @@ class Design:
     event_code: int | None = None
     offsets: tuple[int, ...] = ()
     cluster: str | None = None
+    status_labels: dict[str, int] = field(default_factory=dict)
+    causes: tuple[str, ...] = ()
 
     def is_covariate(self, features: np.ndarray) -> np.ndarray:
         """Mark the `features` that are neither strata nor offsets."""
@@ -165,6 +171,8 @@ class Design:
         require(within(np.array(self.offsets), n_features), "a design's offsets")
         require(within(self.feature_variable, len(self.variables)), "a design's variables")
         require(within(np.array(atoms.computed), len(atoms.names)), "a design's expressions")
+        codes = np.array([*self.status_labels.values()], dtype=int)
+        require(within(codes, max(len(self.causes), 1) + 1), "the codes of a status")
         if atoms.computed:
             self.encode(np.empty((0, len(self.inputs))))
 

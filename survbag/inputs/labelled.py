@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,14 @@ import numpy as np
 from survbag.inputs.columns import Factor
 from survbag.inputs.copies import find_patients
 from survbag.inputs.design import Design
-from survbag.inputs.followup import STATUS_NAMES, evaluate_followup, read_followup
+from survbag.inputs.episodes import join_episodes, order_episodes, warn_of_episodes
+from survbag.inputs.followup import (
+    STATUS_NAMES,
+    Followup,
+    evaluate_followup,
+    read_followup,
+    without_zero_entry,
+)
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.grammar import Node, parse_expression, parse_formula
 from survbag.inputs.formula.specials import refuse_specials
@@ -19,6 +27,7 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.reader import Reader
 from survbag.inputs.sample import Sample
+from survbag.inputs.status import Coding
 from survbag.inputs.table import Table
 from survbag.inputs.uncensored import UncensoredOutcome
 from survbag.inputs.weights import Weights
@@ -32,7 +41,7 @@ def read_survival(
     na_action: str = "fail",
     counts: Any = None,
 ) -> Sample:
-    """Read covariates and a right-censored outcome.
+    """Read covariates and a censored outcome.
 
     Parameters
     ----------
@@ -47,25 +56,32 @@ def read_survival(
         followup = read_followup(y)
     else:
         followup = evaluate_followup(reader.left, reader.evaluator)
-    reader.keep_complete(followup.missing())
-    reader.repeat(counts)
-    outcome = followup.complete(reader.kept.index, reader.rows)
+    outcome = _complete(reader, followup, groups, counts)
     sample = _sample(reader, outcome, sample_weight, groups, counts)
+    outcome = sample.outcome
     if reader.left is None:
-        status = outcome.event.astype(float)
+        status = outcome.cause.astype(float)
         times = _equal_features(sample, followup.time[reader.rows])
         statuses = (
             _equal_features(sample, status) + _equal_features(sample, status + 1)
             if status.std()
             else []
         )
-        _refuse_leak(times + statuses, (*followup.names, *STATUS_NAMES), bool(times and statuses))
+        _refuse_leak(
+            times + statuses, (*followup.names[:2], *STATUS_NAMES), bool(times and statuses)
+        )
     if not sample.weight[outcome.event].any():
         raise ValueError(
             f"There are no events: by {followup.names[1]!r}, every row of positive weight is "
             "censored. Check how the status is coded."
         )
-    design = replace(sample.design, event_code=followup.event_code)
+    coding = followup.coding
+    design = replace(
+        sample.design,
+        event_code=coding.event_code,
+        status_labels=coding.labels,
+        causes=coding.causes,
+    )
     return replace(sample, design=design, time_unit=followup.time_unit)
 
 
@@ -149,11 +165,10 @@ def read_new_survival(
     if left is None:
         followup = read_followup(y)
     else:
-        code = design.event_code if reader.recall(design, left) else None
-        followup = evaluate_followup(left, reader.evaluator, code)
-    reader.keep_complete(followup.missing())
-    reader.repeat(counts)
-    outcome = followup.complete(reader.kept.index, reader.rows)
+        fitted = Coding(design.event_code, design.status_labels)
+        coding = fitted if reader.recall(design, left) and fitted != Coding() else None
+        followup = evaluate_followup(left, reader.evaluator, coding)
+    outcome = _complete(reader, followup.with_causes(design.causes), groups, counts)
     sample = _sample(reader, outcome, sample_weight, groups, counts, None, design, features)
     table = design.align(reader.table, in_part=features is not None)
     return replace(sample, table=table, time_unit=followup.time_unit)
@@ -177,6 +192,31 @@ def _new_left(design: Design, reader: Reader, y: Any) -> Node | None:
     return reader.left
 
 
+def _complete(reader: Reader, followup: Followup, groups: Any, counts: Any) -> Outcome:
+    reader.keep_complete(followup.missing())
+    reader.repeat(counts)
+    has_subjects = groups is not None or reader.cluster is not None
+    name = partial(reader.name_subjects, groups) if has_subjects else None
+    return followup.complete(reader.kept.index, reader.rows, name)
+
+
+def _join(
+    reader: Reader, y: Outcome, groups: Any, given: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray | None, Outcome]:
+    """Check each subject's rows, and join those that change nothing; give any that remain."""
+    subjects = reader.groups(groups)
+    if subjects is None:
+        warn_of_episodes(y)
+        return None, y
+    if reader.counts is not None:
+        if len(np.unique(subjects)) < np.count_nonzero(reader.counts):
+            raise ValueError("counts cannot repeat a subject with several (start, stop] rows.")
+        return None, y
+    order = order_episodes(y, subjects, partial(reader.name_subjects, groups))
+    rows, joined = join_episodes(y, order, subjects, given, values)
+    return (rows, joined) if len(rows) < len(y) else (None, y)
+
+
 def _sample(
     reader: Reader,
     y: Any,
@@ -193,6 +233,15 @@ def _sample(
         design, values = reader.covariates(sample_weight, groups, counts)
     else:
         values = design.encode(reader.kept, features)
+    if isinstance(y, Outcome) and y.entry is not None:
+        rows, y = _join(reader, y, groups, given, values)
+        y = without_zero_entry(y)
+        if rows is not None:
+            reader.keep(rows)
+            given, subjects, values = given[rows], reader.groups(groups), values[rows]
+            # Knots and centres must not depend on how follow-up was cut.
+            if is_fit and design.atoms.constants:
+                design, values = reader.covariates(sample_weight, groups, counts)
     if isinstance(y, Outcome):
         outcome, telling = y.columns(), y.event & (given > 0)
     else:

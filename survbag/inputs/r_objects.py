@@ -1,17 +1,28 @@
 """R's objects as rpy2 hands them over, recognised without importing it."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survbag.inputs.outcome import CENSORED
+
 INTEGER_NA = -(2**31)
 QUIET_BIT = 1 << 51
 ONLY_RIGHT_CENSORING = (
-    "Only right-censored times, Surv(time, status), are supported: not delayed entry "
-    "(start, stop], left or interval censoring, or competing risks."
+    "Times must be right-censored, as in Surv(time, status) or Surv(entry, exit, status): left and "
+    "interval censoring are not supported."
 )
 SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
+
+
+@dataclass
+class SurvRow:
+    """One cell of a data frame's Surv column, which keeps the names of its columns and causes."""
+
+    row: int
+    surv: pd.DataFrame = field(repr=False)
 
 
 def from_r(value: Any) -> Any:
@@ -27,10 +38,8 @@ def from_r(value: Any) -> Any:
     if "dim" not in attributes:
         return vector
     matrix = vector.reshape(tuple(value.do_slot("dim")), order="F")
-    if "Surv" in classes and value.do_slot("type")[0] != "right":
-        raise ValueError(
-            f"The Surv is of type {value.do_slot('type')[0]!r}. {ONLY_RIGHT_CENSORING}"
-        )
+    if "Surv" in classes:
+        return _surv(value, matrix)
     if matrix.ndim == 2 and "dimnames" in attributes and (names := value.do_slot("dimnames")[1]):
         return pd.DataFrame(matrix, columns=list(names))
     return matrix
@@ -51,10 +60,28 @@ def is_r_missing(cell: object) -> bool:
     return type(cell).__name__ in ("NACharacterType", "NALogicalType", "NAIntegerType")
 
 
+def _surv(value: Any, matrix: np.ndarray) -> pd.DataFrame:
+    kind = value.do_slot("type")[0]
+    if kind not in ("right", "counting", "mright", "mcounting"):
+        raise ValueError(f"The Surv is of type {kind!r}. {ONLY_RIGHT_CENSORING}")
+    names = ["time", "status"] if kind.endswith("right") else ["start", "stop", "status"]
+    frame = pd.DataFrame(matrix, columns=names)
+    if kind.startswith("m"):
+        codes = frame["status"].fillna(-1).astype(int)
+        frame["status"] = pd.Categorical.from_codes(codes, [CENSORED, *value.do_slot("states")])
+    return frame
+
+
+def _rows(matrix: Any) -> pd.Series:
+    """Make a matrix column, such as a Surv, a column of its rows."""
+    if isinstance(matrix, pd.DataFrame) and list(matrix)[-1:] == ["status"]:
+        return pd.Series([SurvRow(row, matrix) for row in range(len(matrix))], dtype=object)
+    return pd.Series(list(np.asarray(matrix)))
+
+
 def _frame(value: Any) -> pd.DataFrame:
     columns = [from_r(column) for column in value]
-    # A matrix column, such as a Surv, becomes a column of its rows.
-    cells = [pd.Series(list(np.asarray(c))) if c.ndim == 2 else c for c in columns]
+    cells = [_rows(column) if column.ndim == 2 else column for column in columns]
     frame = pd.DataFrame(dict(enumerate(cells))).set_axis(list(value.do_slot("names")), axis=1)
     return frame.set_axis(list(value.do_slot("row.names")))
 

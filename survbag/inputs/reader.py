@@ -9,11 +9,12 @@ import pandas as pd
 from survbag.inputs.arguments import check_choice, read_counts, read_weights
 from survbag.inputs.columns import read_codes
 from survbag.inputs.design import Design
+from survbag.inputs.followup import surv_arguments
 from survbag.inputs.formula.coding import learn_design
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import Node, parse_formula
 from survbag.inputs.formula.memory import Memory
-from survbag.inputs.formula.specials import special_columns, take_cluster
+from survbag.inputs.formula.specials import is_call, special_columns, take_cluster
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.rows import check_same_rows, index_of
@@ -109,6 +110,11 @@ class Reader:
         self.rows = self.rows.repeat(self.counts)
         self.kept = self.table.take(self.rows)
 
+    def keep(self, rows: np.ndarray) -> None:
+        """Keep only these of the kept rows."""
+        self.rows = self.rows[rows]
+        self.kept = self.table.take(self.rows)
+
     def covariates(self, *others: Any) -> tuple[Design, np.ndarray]:
         """Learn the design from the kept rows. Columns that `others` name are not candidates."""
         reserved = [name.strip() for name in (*others, self.cluster) if isinstance(name, str)]
@@ -124,7 +130,7 @@ class Reader:
             )
         if self.left is None:
             return design, values
-        if leaked := [name for name in _plain_columns(self.left) if name in design.inputs]:
+        if leaked := [name for name in _outcome_columns(self.left) if name in design.inputs]:
             raise ValueError(f"The outcome {show(leaked)} is also on the formula's right side.")
         atoms = design.atoms.remember(self.evaluator.memory)
         return replace(design, atoms=atoms, response=self.left.text, cluster=self.cluster), values
@@ -144,6 +150,14 @@ class Reader:
         if codes is not None and (pd.factorize(codes)[0] != pd.factorize(clusters)[0]).any():
             raise ValueError(f"{name} and groups= name different subjects. Give only one of them.")
         return clusters
+
+    def name_subjects(self, given: Any, rows: np.ndarray) -> str:
+        """Name the subjects of some kept rows, as the user does."""
+        labels = self._select("groups", self.cluster if given is None else given)
+        subjects = pd.unique(np.asarray(labels).ravel()[rows])
+        if len(subjects) == 1:
+            return f"subject {show(subjects)}"
+        return f"{len(subjects)} subjects ({show(subjects)})"
 
     def check_length(self, name: str, length: int) -> None:
         """Refuse an argument that has not one value for each row."""
@@ -165,6 +179,14 @@ class Reader:
         if self.kept is self.table:
             return values
         return (np.asarray(values) if index_of(values) is None else values).take(self.rows, axis=0)
+
+
+def _outcome_columns(left: Node) -> list[str]:
+    """List the columns that cannot be covariates. An entry time can: it is known from the start."""
+    if not is_call(left, "Surv"):
+        return _plain_columns(left)
+    parts = [part for role, part in surv_arguments(left).items() if role != "entry"]
+    return [name for part in parts for name in _plain_columns(part)]
 
 
 def _plain_columns(left: Node) -> list[str]:

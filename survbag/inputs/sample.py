@@ -1,5 +1,6 @@
 """A model's data, read and checked once: features, outcome, weights and subjects."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -56,6 +57,14 @@ class Sample:
         return float(self.weight @ self.outcome.event)
 
     @cached_property
+    def has_episodes(self) -> bool:
+        """Whether some subject has several (start, stop] rows. Copies of a row are not several."""
+        if self.groups is None or (entry := self.outcome.entry) is None:
+            return False
+        _, first, subject = np.unique(self.groups, return_index=True, return_inverse=True)
+        return bool((entry != entry[first][subject]).any())
+
+    @cached_property
     def varying(self) -> np.ndarray:
         """The features that tell rows of positive weight apart, if only by being missing."""
         values = self.values if self.weight.all() else self.values[self.weight > 0]
@@ -86,6 +95,24 @@ class Sample:
         given = values[self.counts.cumsum() - 1]
         given[self.counts == 0] = absent
         return given
+
+    def refuse_outcomes(self, model: str, taken: Collection[str] = (), remedy: str = "") -> None:
+        """Refuse "entry" and "causes", unless they are `taken` by the `model`."""
+        if not isinstance(self.y, Outcome):
+            return
+        found = {
+            "entry": self.y.entry is not None and "delayed entry or (start, stop] rows",
+            "causes": bool(self.y.causes) and "competing risks",
+        }
+        for kind, what in found.items():
+            if what and kind not in taken:
+                raise ValueError(f"{model} cannot use {what}. {remedy}".strip())
+
+    def of_cause(self, code: int) -> Self:
+        """Make one cause the event, and the others censoring."""
+        labels = {label: int(each == code) for label, each in self.design.status_labels.items()}
+        design = replace(self.design, causes=(), status_labels=labels)
+        return replace(self, design=design, y=self.outcome.of_cause(code))
 
     def take(self, rows: np.ndarray) -> Self:
         """Select rows, keeping the design. A row taken twice is two copies of one patient."""

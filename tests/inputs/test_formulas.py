@@ -58,7 +58,7 @@ def test_near_ties_are_those_of_r():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("Surv(age, time, status) ~ sex", "delayed entry"),
+        ("Surv(age, time, status) ~ sex", "'age' is at or after the exit 'time'"),
         ("Surv(age, time, type = 'interval2') ~ sex", "interval censoring"),
         ("Surv(time, status, type = 'left') ~ sex", "right-censored"),
         ("Surv(time, state = status) ~ sex", r"the form is Surv\(time"),

@@ -42,7 +42,7 @@ def test_forms_of_outcome(y):
     ("call", "message"),
     [
         (lambda: Surv([0, 1], [1, 2], [1, 0]), "delayed entry"),
-        (lambda: Surv([1, 2], [1]), "'time' has 2 values, but 'event' has 1"),
+        (lambda: Surv([1, 2], [1]), "'time' has 2 values, but 'status' has 1"),
         (lambda: Surv(EVENT, TIME), "values 2, 4, 6"),
         (lambda: Surv([], []), "no rows"),
         (lambda: Surv(pd.to_datetime(["2020-01-01"]), [1]), "dates"),

@@ -74,9 +74,19 @@ def test_missing_status(r, status):
         Surv([1, 2], r(status))
 
 
-def test_delayed_entry_is_refused(r):
-    with pytest.raises(ValueError, match="delayed entry"):
-        read_outcome(r("survival::Surv(c(0, 1), c(2, 3), c(1, 0))"))
+@pytest.mark.parametrize("r", [low_level, high_level])
+def test_entry_times_and_causes(r):
+    cause = "factor(c('pcm', 'well', 'death'), c('well', 'pcm', 'death'))"
+    for entry, start in (("", [0, 0, 0]), ("0:2, ", [0, 1, 2])):
+        for status, codes, causes in (
+            ("c(1, 0, 1)", [1, 0, 1], ()),
+            (cause, [1, 0, 2], ("pcm", "death")),
+        ):
+            surv = f"survival::Surv({entry}c(2, 3, 4), {status})"
+            held = r(f"data.frame(x = 3:1, y = I({surv}))")
+            for y in (read_outcome(r(surv)), read_survival("y ~ .", held).outcome):
+                assert (y.start.tolist(), y.time.tolist()) == (start, [2, 3, 4])
+                assert (y.cause.tolist(), y.causes) == (codes, causes)
 
 
 @pytest.mark.parametrize("r", [low_level, high_level])

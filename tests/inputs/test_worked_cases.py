@@ -95,7 +95,7 @@ def test_metrics_read_every_form_of_outcome(metric, scored):
         (lambda y: y.assign(time=y.time.mask(y.index == 103)), "'time' is missing in row 103"),
         (lambda y: y.assign(time=y.time.mask(y.index == 103, -1)), "negative in row 103"),
         (lambda y: y.assign(status=y.status.mask(y.index == 103, 2)), "values 0, 1, 2"),
-        (lambda y: y.assign(entry=0), "delayed entry"),
+        (lambda y: y.assign(entry=0), "at or after the exit .* row 100"),
         (lambda y: y.assign(status=0), "no events"),
     ],
 )

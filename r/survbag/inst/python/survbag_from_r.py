@@ -14,8 +14,8 @@ import pandas as pd
 import survbag
 from survbag.inputs.formula.comparisons import written_values
 from survbag.inputs.formula.grammar import parse_expression
-from survbag.inputs.lines import IS_MISSING
 from survbag.inputs.hints import UNKNOWN
+from survbag.inputs.lines import IS_MISSING
 
 
 def invoke(target: Any, name: str, arguments: list, options: dict | list) -> dict[str, Any]:
