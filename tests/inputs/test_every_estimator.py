@@ -90,7 +90,7 @@ def test_bad_outcomes_are_refused(name, cohort):
         with pytest.raises(ValueError, match=message):
             result(name, data)
     for left in ("Surv(age, time, status)", "Surv(age, time, type = 'interval2')"):
-        with pytest.raises(ValueError, match=r"delayed entry .* interval censoring"):
+        with pytest.raises(ValueError, match=r"at or after the exit|interval censoring"):
             result(name, cohort, f"{left} ~ marker")
 
 
