@@ -6,38 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
-from scipy.special import chdtri
 
-from survbag.censoring.base import (
-    BoundCensoring,
-    CensoringModel,
-    CensoringSurvival,
-)
-from survbag.censoring.covariates import read_features
-from survbag.censoring.cox import CERTAIN, CoxSurvival
+from survbag.censoring.adaptive_entry import BoundAdaptiveEntry
+from survbag.censoring.base import BoundCensoring, CensoringModel, CensoringSurvival
+from survbag.censoring.cox import CoxSurvival
+from survbag.censoring.dependence import Suspects, most_ratio
 from survbag.censoring.episodes import Episodes
 from survbag.censoring.kaplan_meier import BoundKaplanMeier, SharedSurvival
-from survbag.inputs.design import Design
-from survbag.inputs.lines import Lines, offered_lines
-from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling, without_long_tails
-from survbag.survival.cox.ridge import fit_cox
-from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.curves import Curve, steps_taken, thin
 from survbag.survival.risk_sets import RiskSets, ratio
 
-# The chance of leaving Kaplan-Meier when censoring is independent.
-LEVEL = 0.01
-# Among thousands of columns, one penalty would shrink the few that matter to nothing.
-MOST_COLUMNS = 20
-# Where follow-up depends on the date of entry, some rows have no chance of reaching a time, and
-# their neighbours' weights would explode. None may exceed Kaplan-Meier's by more than this times
-# the root of the number of rows, which lets the bias fade as the variance does.
-RATIO_RATE = 0.25
 N_BALANCED_TIMES = 30  # of each of two kinds
 POWERS = 0.1, 10.0
 
@@ -47,7 +28,8 @@ class AdaptiveCensoring(CensoringModel):
     """Estimate censoring by Kaplan-Meier, or by ridge Cox if the data show the need. Needs no R.
 
     Each column has a score test. If one is significant at 1%, after Bonferroni's correction, the
-    model is Cox's on the 20 strongest, with a penalty chosen by marginal likelihood.
+    model is Cox's on the 20 strongest, with a penalty chosen by marginal likelihood. Under
+    delayed entry, the same is done for entering.
 
     Parameters
     ----------
@@ -62,20 +44,14 @@ class AdaptiveCensoring(CensoringModel):
         """Name the model for a summary."""
         return "adaptive"
 
-    def bind(self, sample: Sample) -> "BoundAdaptive":
+    def bind(self, sample: Sample) -> BoundCensoring:
         """Encode the covariates and order the follow-up, once for all fits."""
-        design, values = read_features(self.formula, sample)
-        lines = offered_lines(replace(sample, design=design, values=values), missingness=True)
-        episodes = Episodes.of(sample.outcome, np.arange(len(sample)), sample.outcome.time)
-        return BoundAdaptive(
-            sample,
-            design,
-            values,
-            lines,
-            episodes,
-            RiskSets(episodes.outcome),
-            BoundKaplanMeier(sample.outcome),
-        )
+        suspects, outcome = Suspects.read(self.formula, sample), sample.outcome
+        if outcome.entry is not None:
+            return BoundAdaptiveEntry(suspects)
+        episodes = Episodes.of(outcome, np.arange(len(sample)), outcome.time)
+        sets = RiskSets(episodes.outcome)
+        return BoundAdaptive(suspects, episodes, sets, BoundKaplanMeier(outcome))
 
 
 @dataclass(frozen=True)
@@ -144,10 +120,7 @@ class ChosenKaplanMeier(SharedSurvival):
 class BoundAdaptive:
     """A sample ready for either model."""
 
-    sample: Sample
-    design: Design
-    values: np.ndarray
-    lines: Lines
+    suspects: Suspects
     episodes: Episodes
     sets: RiskSets  # with censoring as the event
     kaplan_meier: BoundKaplanMeier
@@ -155,32 +128,18 @@ class BoundAdaptive:
     def fit(self, weights: np.ndarray) -> CensoringSurvival:
         """Test for dependence, and fit the model that the test asks for."""
         shared, hazard = self.kaplan_meier.fit(weights), self.sets.hazard(weights)
-        X = self._columns(weights)
-        residuals = weights * (self.sets.event - hazard.cumsum()[self.sets.last])
-        scores = sparse.csr_array((residuals, (self.sample.subject, np.arange(len(X))))) @ X
-        # Sums by subject allow for weights and repeats; the 1 keeps rounding from counting.
-        statistic = scores.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", scores, scores) + 1)
-        n_found = np.count_nonzero(statistic > chdtri(1, LEVEL / max(len(statistic), 1)))
-        if not n_found:
+        found = self.suspects.test(self.episodes.outcome, self.sets, weights)
+        if not found.names:
             choice = "Kaplan-Meier, as censoring shows no dependence on the covariates"
             return ChosenKaplanMeier(
                 shared.floor, shared.notes, shared.curve, True, self.kaplan_meier, choice=choice
             )
-        strongest = np.argsort(-statistic.round(9), kind="stable")[:MOST_COLUMNS]
-        X = X[:, strongest]
-        sweep = make_sweep(self.episodes.outcome, replace(self.sample.weights, given=weights))
-        risk = np.exp((X @ fit_cox(X, sweep).coef).clip(-CERTAIN, CERTAIN))
+        risk = found.risk()
         # Breslow's steps are lengthened, so that equal risks give Kaplan-Meier's curve on ties too.
         stretch = ratio(-np.log1p(-hazard.clip(max=1 - 1e-12)), hazard)
         baseline = np.append(0.0, (stretch * self.sets.hazard(weights, risk)).cumsum())
         cox = CoxSurvival(0.0, Counter(), self.episodes, self.sets, None, baseline, risk)
-        names = show(self.lines.take(strongest[:n_found]).names(self.design))
-        choice = f"shrunken Cox, as censoring depends on {names}"
-        most_ratio, one = 1 + RATIO_RATE * np.sqrt(weights.sum()), Curve(np.empty(0), np.empty(0))
-        G = BalancedSurvival(1e-12, Counter(), cox, shared, most_ratio, one, one, choice=choice)
-        return G.balanced(self.sample.outcome, weights)
-
-    def _columns(self, weights: np.ndarray) -> np.ndarray:
-        matrix, rows = self.lines.read(self.values), weights > 0
-        scaling = Scaling.learn(without_long_tails(matrix[rows]), weights[rows]).for_ridge()
-        return scaling.standardise(matrix.clip(scaling.low, scaling.high, out=matrix))
+        choice = f"shrunken Cox, as censoring depends on {found.names}"
+        bound, one = most_ratio(weights), Curve(np.empty(0), np.empty(0))
+        G = BalancedSurvival(1e-12, Counter(), cox, shared, bound, one, one, choice=choice)
+        return G.balanced(self.suspects.sample.outcome, weights)

@@ -11,6 +11,7 @@ import numpy as np
 from survbag.censoring import bridge
 from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
 from survbag.censoring.covariates import Covariates, on_covariates
+from survbag.censoring.entry import refuse_entry
 from survbag.censoring.episodes import Episodes, read_history
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.arguments import check_automatic
@@ -79,6 +80,7 @@ class CoxCensoring(CensoringModel):
 
     def bind(self, sample: Sample) -> "BoundCox":
         """Encode the covariates and order the follow-up, once for all fits."""
+        refuse_entry(sample.outcome, "CoxCensoring")
         penalty = check_automatic("penalty", self.penalty, low=0)
         floor = check_floor(self.floor)
         episodes, covariates = self._follow_up(sample)

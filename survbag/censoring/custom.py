@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from survbag.censoring import bridge
 from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
 from survbag.censoring.covariates import Covariates, on_covariates
+from survbag.censoring.entry import refuse_entry
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
@@ -60,6 +61,7 @@ class CustomCensoring(CensoringModel):
 
     def bind(self, sample: Sample) -> "BoundCustom":
         """Encode the covariates and choose the times, once for all fits."""
+        refuse_entry(sample.outcome, "CustomCensoring")
         model = self.model
         if not (isinstance(model, str) or is_custom(model)):
             raise TypeError(

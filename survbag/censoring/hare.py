@@ -11,6 +11,7 @@ from scipy.special import exprel
 from survbag.censoring import bridge
 from survbag.censoring.base import FLOOR, CensoringModel, CensoringSurvival, check_floor
 from survbag.censoring.covariates import Covariates, on_covariates
+from survbag.censoring.entry import refuse_entry
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.arguments import check_flag, check_integer, check_number
 from survbag.inputs.outcome import Outcome
@@ -76,6 +77,7 @@ class HareCensoring(CensoringModel):
 
     def bind(self, sample: Sample) -> "BoundHare":
         """Check the limits and encode the covariates, once for all fits."""
+        refuse_entry(sample.outcome, "HareCensoring")
         if len(sample) > MOST_ROWS:
             raise ValueError(
                 f"hare is limited to {MOST_ROWS:,} rows, and the data have {len(sample):,}; "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survbag.censoring.base import CensoringModel, CensoringSurvival
+from survbag.censoring.entry import Views, refuse_entry
 from survbag.inputs.arguments import check_choice
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
@@ -18,6 +19,7 @@ class KaplanMeierCensoring(CensoringModel):
     """Estimate one censoring distribution for all rows, by Kaplan-Meier. Needs no R.
 
     Where the estimate falls to 0, after the last time, it is held at its last positive value.
+    Under delayed entry it is the chance of having entered and not yet left.
 
     Parameters
     ----------
@@ -37,6 +39,8 @@ class KaplanMeierCensoring(CensoringModel):
     def bind(self, sample: Sample) -> "BoundKaplanMeier":
         """Sort the sample's times, once for all fits."""
         check_choice("ties", self.ties, ("deaths_first", "sinisi"))
+        if self.ties == "sinisi":
+            refuse_entry(sample.outcome, 'ties="sinisi"')
         return BoundKaplanMeier(sample.outcome, self.ties == "deaths_first")
 
 
@@ -56,13 +60,18 @@ class BoundKaplanMeier:
     """Sorted times, ready for any weights."""
 
     def __init__(self, outcome: Outcome, deaths_first: bool = True) -> None:
-        self.sets = RiskSets(outcome if deaths_first else outcome.censoring())
+        followed = outcome if deaths_first else outcome.censoring()
+        self.sets = RiskSets(followed) if outcome.entry is None else Views(outcome)
         self.deaths_first = deaths_first
 
     def fit(self, weights: np.ndarray, note: str | None = None) -> SharedSurvival:
         """Estimate the curve; `note` says why, when it stands in for another model."""
+        notes = Counter([note] if note else [])
+        if isinstance(self.sets, Views):
+            curve = self.sets.chance(*self.sets.count(weights), weights.sum())
+            return SharedSurvival(0.0, notes, curve, True)
         hazard = self.sets.censoring_hazard if self.deaths_first else self.sets.hazard
         curve = self.sets.product_limit(hazard(weights))
         n_positive = np.count_nonzero(curve.values)
         floor = curve.values[n_positive - 1] if n_positive else 1.0
-        return SharedSurvival(floor, Counter([note] if note else []), curve, self.deaths_first)
+        return SharedSurvival(floor, notes, curve, self.deaths_first)

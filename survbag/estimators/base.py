@@ -39,12 +39,12 @@ from survbag.survival.curves import StepFunction, restricted_mean, thin
 from survbag.survival.follow_up import is_past, warn_of_unknown
 from survbag.survival.predictor import Predictor
 from survbag.survival.strata import Strata
+from survbag.validation.fits import FOR_ANY_OUTCOME
 from survbag.validation.inspection import partial_dependence, permutation_importance
 
 MOST_TIMES = 1000
 MOST_CURVE_VALUES = 500_000_000
 ROWS_AT_ONCE = 4096
-FOR_ANY_OUTCOME = "Use HazardDSA, which models the hazard, or Cox or BaggedSurvivalTrees."
 Predicted = TypeVar("Predicted", np.ndarray, pd.DataFrame)
 
 

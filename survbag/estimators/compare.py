@@ -10,12 +10,13 @@ from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
-from survbag.metrics.scorer import check_followed
+from survbag.inputs.status import find_cause
+from survbag.metrics.scorer import check_followed, check_in_view
 from survbag.resampling.folds import splits_for
 from survbag.survival.horizon import automatic_horizon
 from survbag.validation.comparison import Comparison
-from survbag.validation.fits import read_models
-from survbag.validation.predictions import Trial
+from survbag.validation.fits import naming, read_models
+from survbag.validation.predictions import Trial, from_time
 from survbag.validation.report import make_report
 
 DEFAULT_REPEATS = 3
@@ -29,6 +30,8 @@ def compare(
     y: Any = None,
     *,
     times: Any = None,
+    cause: Any = None,
+    given: Any = None,
     cv: Any = 5,
     repeats: int | None = None,
     groups: Any = None,
@@ -40,7 +43,7 @@ def compare(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Comparison:
-    """Score survival models on rows that they have not seen, beside Kaplan-Meier.
+    """Score survival models on rows that they have not seen, beside a model of no covariate.
 
     Each model is cloned and fitted afresh in each fold, with all its own screening and tuning.
 
@@ -56,8 +59,13 @@ def compare(
         When to score. The last is the horizon of Uno's concordance and the integrated Brier
         score. By default, the automatic horizon and the median time of the
         deaths before it. None may be past the training data's follow-up.
+    cause : label, optional
+        Which of competing risks to score; by default, each in turn.
+    given : float, optional
+        Score only the rows that outlive this time, by predictions that know it. Under delayed
+        entry, choose a time by which many have entered.
     cv : int, scikit-learn splitter, fold labels, or list of (train, validation) rows
-        A number of folds is stratified by status.
+        A number of folds is stratified by status, or by cause.
     repeats : int, optional
         How many times to draw the folds: by default 3, or 1 for your own folds.
     groups : array or column name, optional
@@ -88,21 +96,28 @@ def compare(
     censoring = censoring_model(censoring)
     rng = np.random.default_rng(read_seed(random_state))
     training = testing = read_survival(X, y, sample_weight, groups, na_action, counts)
+    _refuse_episodes(training)
+    labels, given = training.outcome.causes, _read_given(given, training.time_unit)
+    every = labels and cause is None
+    causes = list(range(1, len(labels) + 1)) if every else [find_cause(labels, cause)]
     if test is None:
         splits = _make_splits(training, cv, repeats, rng)
     else:
         testing = _read_test(training, test, sample_weight, groups, na_action, counts)
-        splits = [(np.arange(len(training)), np.flatnonzero(testing.weight))]
+        _refuse_episodes(testing)
+        splits = [(np.arange(len(training)), np.arange(len(testing)))]
+    splits = _keep_scored(splits, testing, given)
 
     named = {type(models).__name__: models} if hasattr(models, "fit") else models
     models = read_models("models", named, training)
     scored = np.unique(np.concatenate([held_out for _, held_out in splits]))
-    times = _read_times(times, testing.take(scored), training.outcome[training.weight > 0])
-    G = censoring.bind(testing).fit(testing.weights.only(scored).values)
+    followed = from_time(testing, given)
+    times = _read_times(times, followed.take(scored), training.outcome[training.weight > 0], given)
+    G = censoring.bind(followed).fit(testing.weights.only(scored).values)
     warn_once(G.notes)
 
     seeds = rng.integers(2**31, size=len(splits))
-    trial = Trial(training, testing, splits, seeds, times)
+    trial = Trial(training, testing, splits, seeds, times, causes, given)
     predictions = zip(models, trial.run(models, n_jobs), strict=True)
     notes = f" ({describe_notes(G.notes)})" if G.notes else ""
     return make_report(trial, predictions, G, censoring.describe_fit(G) + notes)
@@ -114,9 +129,35 @@ def _make_splits(
     if repeats is None:
         repeats = DEFAULT_REPEATS if np.isscalar(cv) else 1
     repeats = check_integer("repeats", repeats, low=1, high=MOST_REPEATS)
-    splits = splits_for(cv, sample, sample.outcome.event, rng, repeats)
-    scored = [(train, rows[sample.weight[rows] > 0]) for train, rows in splits]
-    return [(train, rows) for train, rows in scored if len(rows)]
+    return splits_for(cv, sample, sample.outcome.cause, rng, repeats)
+
+
+def _keep_scored(splits: list[Split], sample: Sample, given: float | None) -> list[Split]:
+    """Validate on the rows of positive weight that outlive `given`."""
+    kept = (sample.weight > 0) & (given is None or sample.outcome.time > given)
+    scored = [(train, rows[kept[rows]]) for train, rows in splits if kept[rows].any()]
+    if given is not None and not any(sample.outcome.event[rows].any() for _, rows in scored):
+        raise ValueError(f"given is {given:g}, and no scored row has an event after that.")
+    return scored
+
+
+def _read_given(given: Any, time_unit: str | None) -> float | None:
+    if given is None:
+        return None
+    with naming("the argument given"):
+        times = read_times(given, time_unit)
+    if len(times) != 1:
+        raise ValueError(f"given must be one time, not {len(times)}.")
+    return float(times[0])
+
+
+def _refuse_episodes(sample: Sample) -> None:
+    if sample.has_episodes:
+        raise ValueError(
+            "Subjects have several (start, stop] rows. To score those as patients would look into "
+            "the future, since a later row's covariates are not known at the start. Compare "
+            "models on the table that sb.landmarks makes of them."
+        )
 
 
 def _read_test(
@@ -130,10 +171,17 @@ def _read_test(
     return read_new_survival(training.design, X, y, weight, groups, na_action, counts)
 
 
-def _read_times(times: Any, scored: Sample, trained: Outcome) -> np.ndarray:
-    end = trained.time.max()
-    times = _default_times(scored, end) if times is None else read_times(times, scored.time_unit)
-    times = np.unique(times)
+def _read_times(times: Any, scored: Sample, trained: Outcome, given: float | None) -> np.ndarray:
+    if times is None:
+        times = np.unique(_default_times(scored, trained.time.max()))
+    else:
+        times = np.unique(read_times(times, scored.time_unit))
+        check_in_view(times, scored.outcome)
+    if given is not None and times[0] <= given:
+        raise ValueError(
+            f"times holds {times[0]:g}, but must be after given, {given:g}. Both are on the "
+            "outcome's own scale."
+        )
     if len(times) > MOST_TIMES:
         raise ValueError(
             f"times holds {len(times)} times, and the limit is {MOST_TIMES}. "

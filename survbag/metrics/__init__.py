@@ -1,6 +1,8 @@
 """Scores of survival predictions. Ties follow R: deaths come before censorings.
 
-The metrics that make up for censoring share these keywords:
+With competing risks every metric needs `cause`, and scores that cause's predictions: its risk
+scores, or the table of `predict_incidence`, which then takes the place of `survival`.
+The metrics that make up for censoring, and for delayed entry, also share these keywords:
 
 train : outcome, or pair of covariates and outcome, optional
     The rows from which the censoring distribution G is learnt; by default those scored.
@@ -23,6 +25,7 @@ import numpy as np
 
 from survbag.inputs.arguments import check_number, read_times
 from survbag.inputs.followup import read_outcome
+from survbag.inputs.status import find_cause
 from survbag.metrics.arguments import (
     check_labels,
     read_case_weights,
@@ -45,7 +48,9 @@ __all__ = [
 ]
 
 
-def concordance(y: Any, risk: Any, *, sample_weight: Any = None, counts: Any = None) -> float:
+def concordance(
+    y: Any, risk: Any, *, cause: Any = None, sample_weight: Any = None, counts: Any = None
+) -> float:
     """Compute Harrell's concordance, as R's ``survival::concordance`` does.
 
     Parameters
@@ -54,17 +59,20 @@ def concordance(y: Any, risk: Any, *, sample_weight: Any = None, counts: Any = N
         From `Surv`, or in any other form that estimators accept.
     risk : array of shape (n_rows,)
         Higher means earlier. Equal risks count one half.
+    cause : label, optional
+        A row with a competing event is comparable with every case, as it will never be one.
     sample_weight, counts : array of shape (n_rows,), optional
     """
     outcome = read_outcome(y)
+    code = find_cause(outcome.causes, cause)
     weight = read_case_weights(sample_weight, counts, len(outcome)).values
     if not weight[outcome.event].any():
         raise ValueError("There are no events in y. Check how the status is coded.")
     check_labels(y, "risk", risk)
     check_labels(y, "sample_weight", sample_weight)
     check_labels(y, "counts", counts)
-    refuse_survival(risk, None)
-    return harrell(outcome, read_risk(risk, len(outcome))[:, 0], weight)
+    refuse_survival(risk, None, cause)
+    return harrell(outcome, read_risk(risk, len(outcome))[:, 0], weight, code)
 
 
 def uno_concordance(y: Any, risk: Any, horizon: float | None = None, **options: Any) -> float:
@@ -79,12 +87,12 @@ def uno_concordance(y: Any, risk: Any, horizon: float | None = None, **options: 
         Only deaths up to and including this time make pairs. Without one, a few late deaths
         can carry much of the weight.
     **options
-        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
+        `cause`, and the other keywords of `survbag.metrics`.
     """
     scorer = read_scorer(y, None, **options)
     last = np.inf if horizon is None else check_number("horizon", horizon, low=0)
     check_labels(y, "risk", risk)
-    refuse_survival(risk, None)
+    refuse_survival(risk, None, options.get("cause"))
     return scorer.uno(read_risk(risk, len(scorer.rows))[:, 0], last).value
 
 
@@ -95,15 +103,15 @@ def time_dependent_auc(y: Any, risk: Any, times: Any, **options: Any) -> np.ndar
     ----------
     y : outcome
     risk : array of shape (n_rows,) or (n_rows, n_times)
-        Higher means earlier; for curves, pass ``1 - survival``.
+        Higher means earlier; for curves, pass ``1 - survival``, or the cause's incidence.
     times : array of shape (n_times,)
     **options
-        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
+        `cause`, and the other keywords of `survbag.metrics`.
     """
     times = read_times(times)
     scorer = read_scorer(y, times, **options)
     check_labels(y, "risk", risk, times)
-    refuse_survival(risk, times)
+    refuse_survival(risk, times, options.get("cause"))
     table = read_risk(risk, len(scorer.rows), len(times))
     return np.array([score.value for score in map(scorer.auc, table.T, times)])
 
@@ -115,10 +123,10 @@ def brier_score(y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray
     ----------
     y : outcome
     survival : array of shape (n_rows, n_times)
-        The predicted probability of outliving each time.
+        The predicted probability of outliving each time or, with `cause`, of that cause by then.
     times : array of shape (n_times,)
     **options
-        `train`, `censoring`, `covariates`, `sample_weight` and `counts`: see `survbag.metrics`.
+        `cause`, and the other keywords of `survbag.metrics`.
     """
     return _by_time(Scorer.brier, y, survival, times, **options)
 
@@ -131,9 +139,7 @@ def integrated_brier_score(y: Any, survival: Any, times: Any, **options: Any) ->
     times = read_times(times)
     if times.min() == times.max():
         raise ValueError("times must hold at least 2 different times to integrate between.")
-    scorer = read_scorer(y, times, **options)
-    check_labels(y, "survival", survival, times)
-    table = read_survival_table(survival, len(scorer.rows), len(times))
+    scorer, table = _read(y, survival, times, options)
     order = np.argsort(times)
     return scorer.integrated_brier(table.T[order], times[order])[0].value
 
@@ -142,26 +148,43 @@ def observed_expected(y: Any, survival: Any, times: Any, **options: Any) -> np.n
     """Divide the observed risk of death by each time by the mean predicted risk.
 
     Above 1, the model predicts too few deaths. By default the observed risk is the
-    Kaplan-Meier estimate. The parameters are those of `brier_score`.
+    Kaplan-Meier or Aalen-Johansen estimate. The parameters are those of `brier_score`.
     """
     return _by_time(Scorer.observed_expected, y, survival, times, **options)
 
 
 def calibration_slope(
-    y: Any, survival: Any, times: Any, *, sample_weight: Any = None, counts: Any = None
+    y: Any,
+    survival: Any,
+    times: Any,
+    *,
+    cause: Any = None,
+    sample_weight: Any = None,
+    counts: Any = None,
 ) -> np.ndarray:
     """Fit a Cox model of the deaths up to each time on ``log(-log(survival))``.
 
+    With `cause`, the model is Fine and Gray's, on ``log(-log(1 - incidence))``.
     Below 1, predictions are too extreme; above 1, too timid. Ties follow Breslow's rule, and
     predicted risks are held between 0.0001 and 0.9999. The parameters are those of
     `brier_score`.
     """
-    return _by_time(Scorer.slope, y, survival, times, sample_weight=sample_weight, counts=counts)
+    options = {"cause": cause, "sample_weight": sample_weight, "counts": counts}
+    return _by_time(Scorer.slope, y, survival, times, **options)
 
 
 def _by_time(metric: Callable, y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:
     times = read_times(times)
+    scorer, table = _read(y, survival, times, options)
+    return np.array([metric(scorer, *pair).value for pair in zip(table.T, times, strict=True)])
+
+
+def _read(y: Any, survival: Any, times: np.ndarray, options: dict) -> tuple[Scorer, np.ndarray]:
+    """Make the scorer, and a table of the chances of not having had the scored event."""
     scorer = read_scorer(y, times, **options)
     check_labels(y, "survival", survival, times)
     table = read_survival_table(survival, len(scorer.rows), len(times))
-    return np.array([metric(scorer, *pair).value for pair in zip(table.T, times, strict=True)])
+    if (cause := options.get("cause")) is None:
+        return scorer, table
+    refuse_survival(survival, times, cause)
+    return scorer, 1 - table

@@ -1,5 +1,6 @@
 """Checks on predictions, and the way from a metric's arguments to a scorer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.rows import check_same_rows
 from survbag.inputs.sample import Sample
+from survbag.inputs.status import find_cause
 from survbag.inputs.table import Table, read_table
 from survbag.inputs.weights import Weights
-from survbag.metrics.scorer import Scorer, check_followed
+from survbag.metrics.scorer import Scorer, check_followed, check_in_view
 
 ROUNDING = 1e-9
 
@@ -48,7 +50,8 @@ def read_survival_table(survival: Any, n_rows: int, n_times: int) -> np.ndarray:
     if table.min() < -ROUNDING or table.max() > 1 + ROUNDING:
         raise ValueError(
             f"survival must hold probabilities, but runs from {table.min():g} to "
-            f"{table.max():g}. Pass the result of predict_survival, not risk scores."
+            f"{table.max():g}. Pass the result of predict_survival or, with cause=, of "
+            "predict_incidence, not risk scores."
         )
     return table
 
@@ -63,6 +66,7 @@ def read_scorer(
     y: Any,
     times: np.ndarray | None,
     *,
+    cause: Any = None,
     train: Any = None,
     censoring: Any = "km",
     covariates: Any = None,
@@ -73,18 +77,24 @@ def read_scorer(
     model = censoring_model(censoring)
     for name, rows in (("covariates", covariates), ("sample_weight", sample_weight)):
         check_same_rows(y, rows, ("y", name))
-    outcome = read_outcome(y)
-    n_rows = len(outcome)
+    outcome = scored = read_outcome(y)
+    n_rows, code = len(outcome), find_cause(outcome.causes, cause)
     weights = learning = read_case_weights(sample_weight, counts, n_rows)
     tables = [_read_covariates(model, "covariates", covariates, n_rows)]
     if train is not None:
         train_covariates, train_y = train if isinstance(train, tuple) else (None, train)
         check_same_rows(train_covariates, train_y, ("train's covariates", "its outcome"))
         earlier = read_outcome(train_y)
+        if scored.entry is not None or earlier.entry is not None:
+            raise ValueError(
+                "With delayed entry, the weights depend on when the scored rows themselves "
+                "entered, and cannot be learnt from other rows. Leave out train."
+            )
         tables.append(_read_covariates(model, "train", train_covariates, len(earlier)))
         outcome = Outcome(
-            tie(np.append(outcome.time, earlier.time)), np.append(outcome.cause, earlier.cause)
+            tie(np.append(outcome.time, earlier.time)), np.append(outcome.event, earlier.event)
         )
+        scored = replace(scored, time=outcome.time[:n_rows])
         learning = Weights(np.append(np.zeros(n_rows), np.ones(len(earlier))))
         if set(tables[0].columns) != set(tables[1].columns):
             raise ValueError("covariates and train's covariates must have the same columns.")
@@ -92,12 +102,13 @@ def read_scorer(
         raise ValueError("There are no events in y. Check how the status is coded.")
     if times is not None:
         check_followed(times, outcome[learning.values > 0])
+        check_in_view(times, scored[weights.values > 0])
     table, rows = Table(pd.concat(tables, ignore_index=True)), np.arange(len(outcome))
     design, values = learn_design(table, None, table.candidates([]))
     sample = Sample(design, values, outcome, learning, None, table, rows)
     G = model.bind(sample).fit(sample.weight)
     warn_once(G.notes)
-    return Scorer.of(outcome[:n_rows], weights.values, G)
+    return replace(Scorer.of(scored, weights.values, G), cause=code)
 
 
 def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Status(NamedTuple):
-    """Whether each row is alive, and the weight of that fact: 0 where it is unknown."""
+    """Whether each row is free of the scored cause, and the weight of that fact: 0 if unknown."""
 
     alive: np.ndarray
     weight: np.ndarray
@@ -17,12 +17,12 @@ class Status(NamedTuple):
 
     @property
     def cases(self) -> np.ndarray:
-        """The weights of the dead."""
+        """The weights of those who have had the cause."""
         return self.weight * ~self.alive
 
     @property
     def controls(self) -> np.ndarray:
-        """The weights of the living."""
+        """The weights of the rest."""
         return self.weight * self.alive
 
 

@@ -24,7 +24,7 @@ def mark_survival(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def refuse_survival(risk: Any, times: np.ndarray | None) -> None:
+def refuse_survival(risk: Any, times: np.ndarray | None, cause: Any = None) -> None:
     """Refuse risks that are `predict_survival`'s own values, or chances that fall with time."""
     try:
         values = np.asarray(risk, dtype=float)
@@ -34,6 +34,11 @@ def refuse_survival(risk: Any, times: np.ndarray | None) -> None:
     marks = marks[(marks > 0) & (marks < 1)]
     is_marked = np.isin(marks, values).sum() > np.isin(1 - marks, values).sum()
     if is_marked or (times is not None and _falls(values, times)):
+        if cause is not None:
+            raise ValueError(
+                "These are probabilities of survival, which say nothing of one cause. With "
+                "cause=, pass the result of predict_incidence for that cause."
+            )
         raise ValueError(
             "risk holds probabilities of survival, in which higher means later, so the score "
             "would be reversed. Pass 1 - survival, or the risk scores of predict."

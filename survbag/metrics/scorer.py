@@ -1,21 +1,21 @@
 """Every metric, written once, on rows that may come from several folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.metrics.brier import Status, step_shares
 from survbag.metrics.estimate import Estimate
-from survbag.metrics.pairs import Pairs
+from survbag.metrics.handover import Handover
+from survbag.metrics.pairs import Pairs, never_after_another
 from survbag.metrics.slope import calibration_slope
 from survbag.survival.curves import steps_taken, thin
-from survbag.survival.risk_sets import RiskSets, ratio
+from survbag.survival.risk_sets import ratio
 
 # When G depends on covariates, Uno's concordance reads the partners' G at this many times.
 MOST_PARTNER_TIMES = 200
@@ -23,8 +23,9 @@ MOST_PARTNER_TIMES = 200
 
 @dataclass(frozen=True)
 class Scorer:
-    """The outcomes against which predictions are scored.
+    """The outcomes against which predictions of one cause are scored.
 
+    A row is alive until it has that cause, so `survival` is 1 minus the cause's incidence.
     Predictions from different folds are never ranked or regressed against each other, since
     each fold's model leans away from the rows that it did not see.
     """
@@ -35,6 +36,7 @@ class Scorer:
     rows: np.ndarray  # (n_rows,) the rows' positions in the sample to which `G` is bound
     G: CensoringSurvival
     grouped: bool = False  # whether intervals will add up the influences of a subject's rows
+    cause: int = 1
 
     @classmethod
     def of(cls, outcome: Outcome, weight: np.ndarray, G: CensoringSurvival | None = None) -> Self:
@@ -44,53 +46,69 @@ class Scorer:
 
     def take(self, rows: np.ndarray) -> Self:
         """Score only some of the rows."""
-        return type(self)(
-            self.outcome[rows],
-            self.weight[rows],
-            self.fold[rows],
-            self.rows[rows],
-            self.G,
-            self.grouped,
+        return replace(
+            self,
+            outcome=self.outcome[rows],
+            weight=self.weight[rows],
+            fold=self.fold[rows],
+            rows=self.rows[rows],
         )
+
+    def alone(self, rows: np.ndarray) -> Self:
+        """Score some of the rows as one fold, with their own Kaplan-Meier estimate of G."""
+        return replace(self.of(self.outcome[rows], self.weight[rows]), cause=self.cause)
 
     def status(self, times: Any) -> Status:
         """Weigh the rows at one time, or at several in shape (n_times, n_rows).
 
-        A row that has died by t weighs 1 / G(T-), one followed past t weighs 1 / G(t), and one
-        censored by t weighs 0. Where follow-up closes at t, those censored then survived it.
+        A row with any event by t weighs 1 / G(T-), one at risk just after t weighs 1 / G(t), and
+        the rest weigh 0. Where follow-up closes at t, those censored then survived it.
         """
-        at = np.asarray(times, dtype=float)[..., None]
-        past = np.where(at == self._closing, at, np.nextafter(at, np.inf))
-        alive = (self.outcome.time > at) | ~self.outcome.event
+        outcome, at = self.outcome, np.asarray(times, dtype=float)[..., None]
+        past, ended = self._past(at), self._ended(at)
+        in_view = outcome.time >= past
+        if outcome.entry is not None:
+            in_view &= outcome.entry < past
         G = self.G.before(self.rows, past.reshape(1, -1)).T.reshape(*at.shape[:-1], -1)
-        weight = np.where(alive, (self.outcome.time >= past) / G, self._death_weights)
-        return Status(alive, weight * self.weight)
+        weight = np.where(ended, self._event_weights, in_view / G)
+        return Status(~(ended & self._case), weight * self.weight)
 
     def harrell(self, risk: np.ndarray) -> Estimate:
         """Find the concordant share of the comparable pairs."""
-        pairs = Pairs.of(self.outcome, risk, self.fold)
-        return self._share(*pairs.count(self.weight * self.outcome.event, self.weight))
+        counts = self._pairs(risk).count(self.weight * self._case, self.weight)
+        return self._share(counts, 0 * counts[0], 0 * counts[0], 0.0)
 
     def uno(self, risk: np.ndarray, horizon: float) -> Estimate:
-        """Weigh the pairs up to `horizon` by one over each member's G before the case's time."""
-        pairs = Pairs.of(self.outcome, risk, self.fold)
-        cases = self.status(horizon).cases
+        """Weigh the pairs up to `horizon` by one over each member's G.
+
+        That is read before the case's time, or before a partner's earlier competing event.
+        """
+        outcome, cases = self.outcome, self.status(horizon).cases
+        pairs = Pairs.of(Outcome(outcome.time, self._case, outcome.entry), risk, self.fold)
         if self._shares_censoring:
-            return self._share(*pairs.count(cases * self._death_weights, self.weight))
-        starts = thin(self.outcome.time[cases > 0], MOST_PARTNER_TIMES)
-        block = steps_taken(starts, self.outcome.time) - 1
-        concordant = comparable = Estimate.total(np.zeros(len(cases)))
-        for index, start in enumerate(starts):
-            partners = self.weight / self.G.before(self.rows, np.array([[start]]))[:, 0]
-            counts = pairs.count(cases * (block == index), partners)
-            concordant, comparable = concordant + counts[0], comparable + counts[1]
-        return self._share(concordant, comparable)
+            counts = pairs.count(cases * self._event_weights, self.weight)
+        else:
+            starts = thin(outcome.time[cases > 0], MOST_PARTNER_TIMES)
+            block, counts = steps_taken(starts, outcome.time) - 1, np.zeros((2, 2, len(cases)))
+            for index, start in enumerate(starts):
+                partners = self.weight / self.G.before(self.rows, np.array([[start]]))[:, 0]
+                counts += pairs.count(cases * (block == index), partners)
+        at_own_time = 2 * counts[0]
+        if (other := outcome.event & ~self._case).any():
+            # Such a row enters as a partner at its event, and never leaves.
+            since = np.where(other, outcome.time, -np.inf)
+            after = Outcome(np.where(other, np.inf, outcome.time), self._case, since)
+            partners = self.weight * other * self._event_weights
+            more = Pairs.of(after, risk, self.fold).count(cases, partners)
+            counts, at_own_time = counts + more, at_own_time + more.sum(axis=0)
+        return self._share(counts, at_own_time, 0 * at_own_time, 0.0)
 
     def auc(self, risk: np.ndarray, at: float) -> Estimate:
-        """Find how often a row dead by `at` has a higher risk than one alive then."""
-        status = self.status(at)
+        """Find how often a row with the cause by `at` has a higher risk than one without."""
+        status, ended = self.status(at), self._ended(at)
         pairs = Pairs.of(Outcome(np.zeros(len(risk)), ~status.alive), risk, self.fold)
-        return self._share(*pairs.count(status.cases, status.controls))
+        counts = pairs.count(status.cases, status.controls)
+        return self._share(counts, counts.sum(axis=0) * ended, counts[1] * ~ended, at)
 
     def brier(self, survival: np.ndarray, at: float) -> Estimate:
         """Find the mean squared error of the predicted survival to `at`."""
@@ -101,75 +119,92 @@ class Scorer:
     ) -> tuple[Estimate, np.ndarray]:
         """Average the Brier score over `grid`, and list it there. `survival` has a row a time."""
         shares = step_shares(grid)
-        errors, alive = np.zeros((2, len(self.weight)))
-        sums, alive_sums = np.zeros((2, len(grid)))
+        errors, ended = np.zeros((2, len(self.weight)))
+        sums, followed_sums = np.zeros((2, len(grid)))
         for step, (predicted, at) in enumerate(zip(survival, grid, strict=True)):
-            status = self.status(at)
-            squares = status.residuals(predicted) ** 2
-            if_alive = squares * status.alive
+            squares = self.status(at).residuals(predicted) ** 2
+            if_ended = squares * self._ended(at)
             errors += shares[step] * squares
-            alive += shares[step] * if_alive
-            sums[step], alive_sums[step] = squares.sum(), if_alive.sum()
-        total = Estimate.total(errors) + self._through_G(errors - alive, shares * alive_sums, grid)
+            ended += shares[step] * if_ended
+            sums[step], followed_sums[step] = squares.sum(), (squares - if_ended).sum()
+        total = Estimate.total(errors) + self._through_G(ended, shares * followed_sums, grid)
         return total / Estimate.total(self.weight), sums / self.weight.sum()
 
     def observed_expected(self, survival: np.ndarray, at: float) -> Estimate:
-        """Divide the deaths by `at`, censoring made up for, by the number predicted."""
-        return self.deaths(at) / Estimate.total(self.weight * (1 - survival))
+        """Divide the cases by `at`, censoring made up for, by the number predicted."""
+        return self.deaths(at) / self.expected(survival, at)
 
     def slope(self, survival: np.ndarray, at: float) -> Estimate:
-        """Regress the deaths up to `at` on the predicted log cumulative hazard."""
-        return calibration_slope(self.outcome.until(at), survival, self.weight, self.fold)
+        """Regress the cases up to `at` on the predicted log cumulative hazard."""
+        return calibration_slope(self.outcome, self.cause, at, survival, self.weight, self.fold)
 
     def deaths(self, at: float) -> Estimate:
-        """Add up the deaths by `at`, as if nobody were censored."""
-        dead = self.status(at).cases
-        return Estimate.total(dead) + self._through_G(dead, [0.0], [at])
+        """Add up the cases by `at`, as if everybody were followed from the start to then."""
+        return self._total(self.status(at).cases, at)
+
+    def expected(self, survival: np.ndarray, at: float) -> Estimate:
+        """Add up the predicted risks. Those who enter late are survivors, and must be weighed."""
+        if self.outcome.entry is None:
+            return Estimate.total(self.weight * (1 - survival))
+        return self._total(self.status(at).weight * (1 - survival), at)
 
     def comparable_pairs(self) -> np.ndarray:
         """Count the comparable pairs of each fold."""
-        pairs = Pairs.of(self.outcome, self.outcome.time, self.fold)
-        return np.bincount(self.fold, self.outcome.event * pairs.followed(self.weight > 0)).astype(
-            int
-        )
+        partners = self._pairs(self.outcome.time).followed(self.weight > 0)
+        return np.bincount(self.fold, self._case * partners).astype(int)
 
-    def _share(self, concordant: Estimate, comparable: Estimate) -> Estimate:
+    def _pairs(self, risk: np.ndarray) -> Pairs:
+        return Pairs.of(never_after_another(self.outcome, self.cause), risk, self.fold)
+
+    def _share(
+        self, counts: np.ndarray, ended: np.ndarray, followed: np.ndarray, at: float
+    ) -> Estimate:
         """Divide counts of pairs within folds, so that each fold's own error counts once.
 
+        `ended` and `followed` are the terms that G divides, at a row's own time and after `at`.
         A pair is in the influence of both its rows. A subject that fills its fold, as a centre
         does when it is left out, would have all its pairs twice; so half of each fold's total is
         taken back from its rows, by weight.
         """
+        concordant, comparable = (
+            Estimate(float(own.sum()), own + other) for own, other in zip(*counts, strict=True)
+        )
         share = concordant / comparable
-        if not self.grouped:
+        if self.grouped:
+            total = np.bincount(self.fold, share.influence)
+            excess = ratio(total, np.bincount(self.fold, self.weight))[self.fold]
+            share = Estimate(share.value, share.influence - self.weight * excess / 2)
+        if np.isnan(share.value) or not ended.any():
             return share
-        excess = ratio(np.bincount(self.fold, share.influence), np.bincount(self.fold, self.weight))
-        return Estimate(share.value, share.influence - self.weight * excess[self.fold] / 2)
+        change = np.array([1, -share.value]) / comparable.value
+        return share + self._through_G(change @ ended, [change @ followed.sum(axis=1)], [at])
 
-    def _through_G(self, dead: np.ndarray, alive_sums: ArrayLike, times: ArrayLike) -> Estimate:
-        """Find each row's effect on a total through a Kaplan-Meier G of these rows.
+    def _total(self, terms: np.ndarray, at: float) -> Estimate:
+        """Add up terms that hold the weights of `status`."""
+        ended = self._ended(at)
+        return Estimate.total(terms) + self._through_G(terms * ended, [terms @ ~ended], [at])
 
-        A censored row hands its weight to those who stay. Ignoring that widens intervals. The
-        same term stands in for censoring models with covariates.
-        """
-        sets, staying, censoring_hazard = self._censoring
-        reached = steps_taken(sets.times, np.asarray(times))
-        later_alive = np.bincount(reached, alive_sums, len(staying) + 1)[:0:-1].cumsum()[::-1]
-        handed_on = ratio(sets.staying(dead) + later_alive, staying)
-        taken = handed_on * censoring_hazard
-        taken_before = (taken.cumsum() - taken)[sets.last]
-        if_censored = (handed_on - taken)[sets.last]
-        return Estimate(0.0, self.weight * (~self.outcome.event * if_censored - taken_before))
+    def _through_G(self, ended: np.ndarray, followed: Any, times: Any) -> Estimate:
+        past = self._past(np.asarray(times, dtype=float))
+        return Estimate(0.0, self._handover.influence(ended, np.asarray(followed), past))
+
+    def _ended(self, at: Any) -> np.ndarray:
+        return self.outcome.event & (self.outcome.time <= at)
+
+    def _past(self, at: np.ndarray) -> np.ndarray:
+        return np.where(at == self._closing, at, np.nextafter(at, np.inf))
 
     @cached_property
-    def _death_weights(self) -> np.ndarray:
+    def _case(self) -> np.ndarray:
+        return self.outcome.cause == self.cause
+
+    @cached_property
+    def _event_weights(self) -> np.ndarray:
         return self.outcome.event / self.G.before(self.rows, self.outcome.time[:, None])[:, 0]
 
     @cached_property
-    def _censoring(self) -> tuple[RiskSets, np.ndarray, np.ndarray]:
-        """The risk sets, the weight followed past each, and the hazard of censoring there."""
-        sets = RiskSets(self.outcome)
-        return sets, sets.staying(self.weight), sets.censoring_hazard(self.weight)
+    def _handover(self) -> Handover:
+        return Handover(self.outcome, self.weight)
 
     @cached_property
     def _closing(self) -> float:
@@ -189,3 +224,16 @@ def check_followed(times: np.ndarray, outcome: Outcome, whose: str = "") -> None
             f"times reaches {times.max():g}, but {whose}follow-up ends at {last:g}, "
             "so survival is unknown there. Choose earlier times."
         )
+
+
+def check_in_view(times: np.ndarray, outcome: Outcome) -> None:
+    """Refuse times at which, because of delayed entry, nobody stands for the living."""
+    if outcome.entry is None:
+        return
+    for at in times[times < outcome.time.max()]:
+        if not ((outcome.entry <= at) & (at < outcome.time)).any():
+            raise ValueError(
+                f"times holds {at:g}, when nobody is at risk: the next row enters at "
+                f"{outcome.entry[outcome.entry > at].min():g}. Times are on the outcome's own "
+                "scale, such as age, and are not counted from entry."
+            )

@@ -15,7 +15,7 @@ MARKERS = "os^Dv"
 REFERENCE: dict[str, Any] = {"color": "0.5", "linewidth": 1.0, "zorder": 1}
 
 
-def plot_calibration(table: pd.DataFrame, when: str, ax: Axes | None = None) -> Axes:
+def plot_calibration(table: pd.DataFrame, risk: str, ax: Axes | None = None) -> Axes:
     """Plot columns "observed", "lower" and "upper" against "predicted", for each "model"."""
     ax = axes(ax, size=(4.6, 4.6))
     ax.axline((0, 0), slope=1, linestyle=":", **REFERENCE)
@@ -26,25 +26,25 @@ def plot_calibration(table: pd.DataFrame, when: str, ax: Axes | None = None) -> 
         ax.plot(rows["predicted"], rows["observed"], label=plain(name), clip_on=False, **style)
     top = np.clip(1.08 * np.nanmax(table[["predicted", "observed", "upper"]]), 0.01, 1)
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
-    ax.set(xlabel=f"Predicted risk by {when}", ylabel=f"Observed risk by {when}")
+    ax.set(xlabel=plain(f"Predicted {risk}"), ylabel=plain(f"Observed {risk}"))
     ax.legend(frameon=False, loc="upper left")
     return ax
 
 
 def plot_prediction_error(
-    table: pd.DataFrame, baseline: str, time_label: str, ax: Axes | None = None
+    table: pd.DataFrame, baseline: str, labels: tuple[str, str], ax: Axes | None = None
 ) -> Axes:
     """Plot Brier scores indexed by time, one column a model, with `baseline` in grey."""
     ax = axes(ax)
     _draw_models(ax, table.drop(columns=baseline))
     ax.plot(table[baseline], label=plain(baseline), **REFERENCE)
-    ax.set(xlabel=time_label, ylabel="Brier score", xlim=(0, table.index[-1]), ylim=(0, None))
+    ax.set(xlabel=labels[0], ylabel=plain(labels[1]), xlim=table.index[[0, -1]], ylim=(0, None))
     ax.legend(frameon=False)
     return ax
 
 
 def plot_decision_curves(
-    table: pd.DataFrame, treat_all: np.ndarray, when: str, ax: Axes | None = None
+    table: pd.DataFrame, treat_all: np.ndarray, risk: str, ax: Axes | None = None
 ) -> Axes:
     """Plot net benefits indexed by threshold, one column a model, beside the plain strategies."""
     ax = axes(ax)
@@ -55,28 +55,30 @@ def plot_decision_curves(
     # Past the first threshold at which no model helps, there is only noise to see.
     useless = np.append(table.index[(table <= 0).all(axis=1)], 1).min()
     ax.set(xlim=(0, np.clip(1.1 * useless, 0.05, table.index[-1])), ylim=(-0.15 * top, top))
-    ax.set(xlabel=f"Threshold risk by {when}", ylabel="Net benefit")
+    ax.set(xlabel=plain(f"Threshold {risk}"), ylabel="Net benefit")
     ax.legend(frameon=False, loc="upper right")
     return ax
 
 
 def plot_risk_groups(
-    table: pd.DataFrame, title: str, time_label: str, ax: Axes | None = None
+    table: pd.DataFrame, title: str, labels: tuple[str, str], start: float, ax: Axes | None = None
 ) -> Axes:
-    """Plot "survival" against "time" for each "group", with "at_risk" under the axis."""
+    """Plot "survival" or "incidence" from `start` for each "group", with "at_risk" beneath."""
     groups = [rows for _, rows in table.groupby("group")]
     ax = axes(ax, size=(6.0, 4.0 + 0.2 * len(groups)))
     last = table["time"].max()
-    ax.set(xlabel=time_label, ylabel="Survival", xlim=(0, last or 1), ylim=(0, 1.02))
+    curve, first = ("survival", 1) if "survival" in table else ("incidence", 0)
+    ax.set(xlabel=labels[0], ylabel=plain(labels[1]), xlim=(start, last or 1))
+    ax.set_ylim(0, 1.02 * max(first, table[curve].max(), 0.01))
     ax.set_title(plain(title), loc="left", fontsize="medium")
-    ticks = [tick for tick in ax.get_xticks() if tick <= last]
+    ticks = [tick for tick in ax.get_xticks() if start <= tick <= last]
     ax.set_xticks(ticks)
-    _write_below(ax, "Number at risk", 0, line=0, shift=-18, ha="right", fontweight="bold")
+    _write_below(ax, "Number at risk", start, line=0, shift=-18, ha="right", fontweight="bold")
     styles = zip(groups, _group_names(len(groups)), cycle(COLOURS), cycle(DASHES))
     for line, (rows, name, colour, dashes) in enumerate(styles, start=1):
-        time, survival = np.append(0, rows["time"]), np.append(1, rows["survival"])
-        ax.step(time, survival, where="post", label=name, color=colour, linestyle=dashes)
-        _write_below(ax, name, 0, line, shift=-18, ha="right", color=colour)
+        time, values = np.append(0, rows["time"]), np.append(first, rows[curve])
+        ax.step(time, values, where="post", label=name, color=colour, linestyle=dashes)
+        _write_below(ax, name, start, line, shift=-18, ha="right", color=colour)
         at_risk = np.append(rows["at_risk"], 0)[np.searchsorted(rows["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _write_below(ax, str(count), tick, line, shift=0, ha="center")

@@ -32,7 +32,7 @@ def make_splits(
     n_folds : int
         With fewer subjects than folds, each subject is a fold.
     strata : ndarray of shape (n_rows,)
-        What to balance over folds: the status, or the class.
+        What to balance over folds: the status, the cause, or the class.
     groups : ndarray of shape (n_rows,), optional
         Subject codes. A subject's rows stay together.
     rng : numpy.random.Generator
@@ -42,6 +42,9 @@ def make_splits(
     subject = np.arange(len(strata)) if groups is None else np.unique_inverse(groups)[1]
     subject_strata = np.bincount(subject, strata) / np.bincount(subject)
     n_subjects = len(subject_strata)
+    # A subject's cause is in only one of its (start, stop] rows.
+    highest = np.full(n_subjects, -np.inf)
+    np.maximum.at(highest, subject, strata.astype(float))
     n_folds = min(n_folds, n_subjects)
     if n_folds < 2:
         raise ValueError(
@@ -51,7 +54,8 @@ def make_splits(
     for _ in range(repeats):
         # Dealing subjects out in order of stratum balances both sizes and strata.
         fold = np.empty(n_subjects, dtype=int)
-        fold[np.lexsort((rng.random(n_subjects), subject_strata))] = np.arange(n_subjects) % n_folds
+        order = np.lexsort((rng.random(n_subjects), subject_strata, highest))
+        fold[order] = np.arange(n_subjects) % n_folds
         for held_out in fold[subject] == np.arange(n_folds)[:, None]:
             splits.append((np.flatnonzero(~held_out), np.flatnonzero(held_out)))
     return splits

@@ -23,6 +23,7 @@ from survbag.survival.predictor import Predictor
 # Other packages return each row's curve at every training time, so rows go in batches.
 BATCH_ROWS = 500
 MOST_MODELS = 100
+FOR_ANY_OUTCOME = "Use HazardDSA, which models the hazard, or Cox or BaggedSurvivalTrees."
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,9 @@ class ForeignFit(Predictor):
         self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
     ) -> np.ndarray:
         """Read the estimator's curves, which are flat after their last time."""
-        *transformers, last = _steps(self.estimator)
         blocks = []
         for block in np.split(values, range(BATCH_ROWS, len(values), BATCH_ROWS)):
-            covariates = self.covariates(block)
-            for transformer in transformers:
-                covariates = transformer.transform(covariates)
+            last, covariates = self._last_step(block)
             if _is_ours(last):
                 blocks.append(
                     last.predictor_.curves(last.design_.encode(covariates), times, n_jobs)
@@ -72,6 +70,26 @@ class ForeignFit(Predictor):
             else:
                 blocks.append(read_functions(last.predict_survival_function(covariates), times))
         return np.concatenate(blocks)
+
+    def incidence(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Ask the last step, which under competing risks is one of ours."""
+        last, covariates = self._last_step(values)
+        return last.predictor_.incidence(last.design_.encode(covariates), times, n_jobs)
+
+    def cause_risk(self, values: np.ndarray, code: int, n_jobs: int | None = None) -> np.ndarray:
+        """Ask the last step."""
+        last, covariates = self._last_step(values)
+        return last.predictor_.cause_risk(last.design_.encode(covariates), code, n_jobs)
+
+    def _last_step(self, values: np.ndarray) -> tuple[Any, Any]:
+        """Give the estimator at the end of any pipeline, and the covariates that reach it."""
+        *transformers, last = _steps(self.estimator)
+        covariates = self.covariates(values)
+        for transformer in transformers:
+            covariates = transformer.transform(covariates)
+        return last, covariates
 
 
 def read_models(argument: str, models: Any, sample: Sample) -> dict[str, Any]:
@@ -107,6 +125,10 @@ def _check_model(name: str, estimator: Any, sample: Sample) -> None:
     sample = _as_seen_by(estimator, sample)
     culprit = f"Model {name!r}, a {type(estimator).__name__},"
     refuse_specials(sample.design, culprit, getattr(estimator, "_specials", ()))
+    last = _steps(estimator)[-1]
+    sample.refuse_outcomes(culprit, last._outcomes if _is_ours(last) else (), FOR_ANY_OUTCOME)
+    if sample.has_episodes and not _is_ours(estimator):
+        raise ValueError(f"{culprit} cannot keep a subject's (start, stop] rows together.")
     if _is_ours(estimator):
         with naming(f"model {name!r}"), warnings.catch_warnings(action="ignore"):
             clone(estimator)._plan(sample)
@@ -149,7 +171,7 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
     return fit
 
 
-def predictor_of(fitted: Any) -> Predictor:
+def predictor_of(fitted: Any) -> Any:
     """Find the predictor of what `fit_on` gave."""
     return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_
 

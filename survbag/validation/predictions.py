@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
+from survbag.inputs.followup import without_zero_entry
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.metrics.arguments import read_risk, read_survival_table
 from survbag.parallel import spread
-from survbag.survival.risk_sets import kaplan_meier
+from survbag.validation.chances import among_survivors, observed_chances, predicted_chances
 from survbag.validation.fits import fit_on, naming, predictor_of, seeded
 
 GRID_STEPS = 100
@@ -20,10 +23,23 @@ GRID_STEPS = 100
 
 @dataclass(frozen=True)
 class Predictions:
-    """Predictions for validation rows, one fold after another."""
+    """Predictions of one cause for validation rows, one fold after another."""
 
     risk: np.ndarray  # (n_rows,)
-    survival: np.ndarray  # (n_times, n_rows) at the times to score, and then on the grid
+    # The chance of not having had the cause, at the times to score and then on the grid.
+    survival: np.ndarray  # (n_times, n_rows)
+
+
+ByCause = dict[int, Predictions]
+
+
+def from_time(sample: Sample, given: float | None) -> Sample:
+    """Let the rows that have entered by `given` be at risk from the start."""
+    outcome = sample.outcome
+    if given is None or outcome.entry is None:
+        return sample
+    outcome = replace(outcome, entry=outcome.entry * (outcome.entry > given))
+    return replace(sample, y=without_zero_entry(outcome))
 
 
 @dataclass(frozen=True)
@@ -38,21 +54,34 @@ class Trial:
     splits: list[Split]
     seeds: np.ndarray
     times: np.ndarray
+    causes: list[int]  # the codes of those to score
+    given: float | None  # the time that every scored row outlived, if predictions may know it
 
-    @property
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The validation rows, one fold after another."""
+        return np.concatenate([held_out for _, held_out in self.splits])
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """The outcomes of `rows`."""
+        return from_time(self.testing, self.given).outcome[self.rows]
+
+    @cached_property
     def grid(self) -> np.ndarray:
         """The times over which Brier scores are integrated."""
-        return np.linspace(0, self.times[-1], GRID_STEPS + 1)
+        start = max(self.given or 0.0, self.outcome.start.min())
+        return np.linspace(start, self.times[-1], GRID_STEPS + 1)
 
     @property
     def _all_times(self) -> np.ndarray:
         return np.append(self.times, self.grid)
 
-    def baseline(self) -> Predictions:
-        """Predict by the Kaplan-Meier curve of each fold's training rows."""
-        return self._join(map(self._kaplan_meier, range(len(self.splits))))
+    def baseline(self) -> ByCause:
+        """Predict by the curves of each fold's training rows, with no covariate."""
+        return self._join(map(self._marginal, range(len(self.splits))))
 
-    def run(self, models: Mapping[str, Any], n_jobs: int | None) -> Iterator[Predictions]:
+    def run(self, models: Mapping[str, Any], n_jobs: int | None) -> Iterator[ByCause]:
         """Yield the predictions of one model after another."""
         # Neighbouring tasks fit the same model, so that no worker waits for a slower one.
         tasks = list(product(models, range(len(self.splits))))
@@ -65,41 +94,62 @@ class Trial:
             for _ in models:
                 yield self._join(islice(folds, len(self.splits)))
 
-    def trains_on_events(self, fold: int) -> bool:
-        """Tell whether the fold's training rows hold anything to learn from."""
-        rows = self.splits[fold][0]
-        return bool(self.training.weight[rows] @ self.training.outcome.event[rows] > 0)
-
-    def predict(self, model: Any, fold: int) -> Predictions:
+    def predict(self, model: Any, fold: int) -> ByCause:
         """Fit `model` on a fold's training rows, and predict for its validation rows."""
-        if not self.trains_on_events(fold):
-            return self._kaplan_meier(fold)
-        training_rows, rows = self.splits[fold]
-        fitted = fit_on(seeded(model, int(self.seeds[fold])), self.training.take(training_rows))
-        predictor, values = predictor_of(fitted), self.testing.values[rows]
-        n_jobs = getattr(fitted, "n_jobs", None)
-        survival = predictor.survival(values, self._all_times, n_jobs)
-        return Predictions(
-            read_risk(predictor.risk(values, n_jobs), len(rows))[:, 0],
-            read_survival_table(survival, len(rows), len(self._all_times)).T,
-        )
+        training = self.training.take(self.splits[fold][0])
+        # One death among the first few at risk can take a curve to 0, and nothing follows from
+        # that. The model is then fitted to those who outlive `given`.
+        predicted = self._predict(model, fold, training, self.given)
+        return predicted or self._predict(model, fold, self._survivors(fold), None)
 
-    def _kaplan_meier(self, fold: int) -> Predictions:
-        training_rows, rows = self.splits[fold]
-        outcome, weight = self.training.outcome[training_rows], self.training.weight[training_rows]
-        curve = kaplan_meier(outcome, weight).at(self._all_times)
-        shape = len(self._all_times), len(rows)
-        return Predictions(np.zeros(len(rows)), np.broadcast_to(curve[:, None], shape))
+    def _predict(self, model: Any, fold: int, training: Sample, given: float | None) -> ByCause:
+        """Predict nothing if the model gives a row no chance of outliving `given`."""
+        if not training.weight @ training.outcome.event > 0:
+            return self._marginal(fold)
+        fitted = fit_on(seeded(model, int(self.seeds[fold])), training)
+        predictor, values = predictor_of(fitted), self.testing.values[self.splits[fold][1]]
+        n_jobs, competing = getattr(fitted, "n_jobs", None), bool(self.outcome.causes)
+        times = self._all_times if given is None else np.append(self._all_times, given)
+        chances = predicted_chances(predictor, competing, values, times, n_jobs)
+        if given is not None:
+            chances = among_survivors(chances[:, :-1], chances[:, -1:])
+            if np.isnan(chances).any():
+                return {}
 
-    def _join(self, folds: Iterator[Predictions]) -> Predictions:
+        def of_cause(code: int) -> Predictions:
+            if competing:
+                risk = predictor.cause_risk(values, code, n_jobs)
+            else:
+                risk = predictor.risk(values, n_jobs)
+            table = read_survival_table(chances[code - 1].T, len(values), len(self._all_times))
+            return Predictions(read_risk(risk, len(values))[:, 0], table.T)
+
+        return {code: of_cause(code) for code in self.causes}
+
+    def _survivors(self, fold: int) -> Sample:
+        rows = self.splits[fold][0]
+        if self.given is not None:
+            rows = rows[self.training.outcome.time[rows] > self.given]
+        return from_time(self.training.take(rows), self.given)
+
+    def _marginal(self, fold: int) -> ByCause:
+        training, n_rows = self._survivors(fold), len(self.splits[fold][1])
+        curves = observed_chances(training.outcome, training.weight, self._all_times)
+        tables = np.broadcast_to(curves[..., None], (*curves.shape, n_rows))
+        return {code: Predictions(np.zeros(n_rows), tables[code - 1]) for code in self.causes}
+
+    def _join(self, folds: Iterator[ByCause]) -> ByCause:
         edges = np.cumsum([0, *(len(rows) for _, rows in self.splits)])
-        joined = Predictions(np.empty(edges[-1]), np.empty((len(self._all_times), edges[-1])))
+        shape = len(self._all_times), edges[-1]
+        joined = {code: Predictions(np.empty(edges[-1]), np.empty(shape)) for code in self.causes}
         for start, stop, fold in zip(edges, edges[1:], folds, strict=False):
-            joined.risk[start:stop], joined.survival[:, start:stop] = fold.risk, fold.survival
+            for code, part in fold.items():
+                joined[code].risk[start:stop] = part.risk
+                joined[code].survival[:, start:stop] = part.survival
         return joined
 
 
-def _predict(shared: tuple[Trial, Mapping[str, Any]], task: tuple[str, int]) -> Predictions:
+def _predict(shared: tuple[Trial, Mapping[str, Any]], task: tuple[str, int]) -> ByCause:
     (trial, models), (name, fold) = shared, task
     with naming(f"model {name!r} in fold {fold + 1} of {len(trial.splits)}"):
         return trial.predict(models[name], fold)

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from survbag.censoring.entry import Views
 from survbag.metrics.estimate import Estimate
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
 from survbag.survival.curves import steps_taken
-from survbag.survival.risk_sets import RiskSets
+from survbag.validation.chances import observed_chances
 
 
 def risk_groups(scorer: Scorer, risk: np.ndarray, n_groups: int) -> np.ndarray:
@@ -25,19 +26,20 @@ def risk_groups(scorer: Scorer, risk: np.ndarray, n_groups: int) -> np.ndarray:
 def calibration_table(
     scorer: Scorer, subject: np.ndarray, survival: np.ndarray, at: float, n_groups: int
 ) -> pd.DataFrame:
-    """Set each group's mean predicted risk beside its Kaplan-Meier risk of death by `at`."""
+    """Set each group's mean predicted risk beside its observed risk of the cause by `at`."""
     group = risk_groups(scorer, -survival, n_groups)
     table = []
     for members in (np.flatnonzero(group == index) for index in range(group.max() + 1)):
         weight, fold, rows = scorer.weight[members], scorer.fold[members], scorer.rows[members]
-        observed = Scorer.of(scorer.outcome[members], weight).deaths(at) / Estimate.total(weight)
+        own, total = scorer.alone(members), Estimate.total(weight)
+        observed = own.deaths(at) / total
         # At a risk of 0 or 1 the variance estimate is 0, and says nothing.
         varying = observed if 0 < round(observed.value, 9) < 1 else observed.undefined()
         limits = Intervals.of(subject[members], fold, 0.0).describe(varying, "share")
         table.append(
             {
                 "rows": len(np.unique(rows)),
-                "predicted": 1 - np.average(survival[members], weights=weight),
+                "predicted": (own.expected(survival[members], at) / total).value,
                 "observed": observed.value,
                 "lower": limits["lower"],
                 "upper": limits["upper"],
@@ -47,18 +49,20 @@ def calibration_table(
 
 
 def group_curves(scorer: Scorer, risk: np.ndarray, n_groups: int) -> pd.DataFrame:
-    """List each risk group's Kaplan-Meier curve and rows at risk, counting each row once."""
+    """List each risk group's observed curve and rows at risk, counting each row once."""
     once = np.unique(scorer.rows, return_index=True)[1]
     group = risk_groups(scorer, risk, n_groups)[once]
     curves = []
     for index in range(group.max() + 1):
         members = once[group == index]
-        sets = RiskSets(scorer.outcome[members])
+        outcome = scorer.outcome[members]
+        views = Views(outcome)
+        free = observed_chances(outcome, scorer.weight[members], views.times)[scorer.cause - 1]
         curve = {
             "group": index + 1,
-            "time": sets.times,
-            "survival": sets.product_limit(sets.hazard(scorer.weight[members])).values,
-            "at_risk": sets.at_risk(np.ones(len(members))).astype(int),
+            "time": views.times,
+            **({"incidence": 1 - free} if outcome.causes else {"survival": free}),
+            "at_risk": views.count(np.ones(len(members)))[0].astype(int),
         }
         curves.append(pd.DataFrame(curve))
     return pd.concat(curves, ignore_index=True)

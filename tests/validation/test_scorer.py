@@ -40,6 +40,13 @@ def random_scorer(rng, n=40):
     return make_scorer(time, event, rng.uniform(0.5, 2, n), rng.integers(0, 3, n))
 
 
+def any_scorer(rng, late, n_causes, n=40):
+    time, cause = rng.integers(1, 8, n) * 1.0, rng.integers(1, n_causes + 1, n)
+    entry = np.floor(time * rng.random(n) * (rng.random(n) < 0.7)) if late else None
+    outcome = Outcome(time, cause * (rng.random(n) < 0.6), entry)
+    return replace(Scorer.of(outcome, rng.uniform(0.5, 2, n)), fold=rng.integers(0, 3, n))
+
+
 def share_of_pairs(scorer, risk, pair_weight):
     pair_weight = pair_weight * (scorer.fold[:, None] == scorer.fold)
     return np.average((np.sign(risk[:, None] - risk) + 1) / 2, weights=pair_weight)
@@ -66,27 +73,50 @@ def test_ranking_scores_equal_a_count_of_all_pairs(seed):
     assert_allclose(scorer.auc(risk, 4).value, auc)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_pairs_with_late_entry_and_competing_events_equal_a_count_of_all(seed):
+    rng = np.random.default_rng(seed)
+    rate, risk = rng.uniform(0, 0.2, 40), rng.integers(0, 6, 40)
+    scorer = replace(any_scorer(rng, True, 2), G=ExponentialCensoring(1e-9, Counter(), rate))
+    outcome, weight = scorer.outcome, scorer.weight
+    time, case, other = outcome.time, outcome.cause == 1, outcome.cause == 2
+    at = time[:, None]
+    at_risk = (outcome.entry < at) & ((at < time) | ((at == time) & ~case))
+    comparable = np.outer(weight * case, weight) * (at_risk | (other & (time < at)))
+    assert_allclose(scorer.harrell(risk).value, share_of_pairs(scorer, risk, comparable))
+    uno = comparable * np.exp(rate[:, None] * at + rate * np.minimum(at, time)) * (at <= 5)
+    assert_allclose(scorer.uno(risk, 5).value, share_of_pairs(scorer, risk, uno))
+    inverse = weight * np.exp(rate * np.minimum(time, 4))
+    controls = np.where(time > 4, outcome.entry <= 4, other)
+    auc = share_of_pairs(scorer, risk, np.outer(inverse * case * (time <= 4), inverse * controls))
+    assert_allclose(scorer.auc(risk, 4).value, auc)
+
+
+@pytest.mark.parametrize(("late", "n_causes"), [(False, 1), (True, 2)])
 @pytest.mark.parametrize(
     "score",
     [
         lambda scorer, survival: scorer.harrell(-survival),
+        lambda scorer, survival: scorer.uno(-survival, 5),
+        lambda scorer, survival: scorer.auc(-survival, 4),
+        lambda scorer, survival: scorer.auc(-survival, 7),
         lambda scorer, survival: scorer.brier(survival, 4),
         lambda scorer, survival: scorer.brier(survival, 7),
         lambda scorer, survival: scorer.observed_expected(survival, 4.5),
         lambda scorer, survival: scorer.observed_expected(survival, 7),
-        lambda scorer, survival: scorer.slope(survival, 4),
+        lambda scorer, survival: replace(scorer, outcome=scorer.outcome.of_cause(1)).slope(
+            survival, 4
+        ),
         lambda scorer, survival: scorer.integrated_brier(survival ** TIMES[:, None], TIMES)[0],
     ],
 )
-def test_influence_is_the_derivative_by_each_rows_weight(score):
+def test_influence_is_the_derivative_by_each_rows_weight(score, late, n_causes):
     rng = np.random.default_rng(0)
-    scorer, survival = random_scorer(rng), rng.random(40)
+    scorer, survival = any_scorer(rng, late, n_causes), rng.random(40)
 
     def nudged(step):
-        moved = make_scorer(
-            scorer.outcome.time, scorer.outcome.event, scorer.weight * np.exp(step), scorer.fold
-        )
-        return score(moved, survival).value
+        moved = Scorer.of(scorer.outcome, scorer.weight * np.exp(step))
+        return score(replace(moved, fold=scorer.fold), survival).value
 
     slopes = [(nudged(step) - nudged(-step)) / 2e-3 for step in 1e-3 * np.eye(40)]
     assert_allclose(score(scorer, survival).influence, slopes, atol=2e-6)
