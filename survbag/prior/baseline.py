@@ -18,11 +18,6 @@ EVEN_MISFIT = 0.15
 STEADY_RISK_SET = 20.0
 
 
-def entries(outcome: Outcome) -> np.ndarray:
-    """Give the time after which each row is at risk."""
-    return np.zeros(len(outcome)) if outcome.entry is None else outcome.entry.clip(0)
-
-
 def fit_baseline(
     source: Sample, ratio: np.ndarray, followed: Outcome, kind: str = "nonparametric"
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -30,11 +25,7 @@ def fit_baseline(
 
     As in Kaplan and Meier's curve, there is no hazard before the first of those rows enters.
     """
-    entry, first_time, last_time = (
-        entries(source.outcome),
-        entries(followed).min(),
-        followed.time.max(),
-    )
+    entry, first_time, last_time = source.outcome.start, followed.start.min(), followed.time.max()
     rate = source.n_events / ((source.weight * ratio) @ (source.outcome.time - entry) or np.inf)
     times, hazards = np.array([entry.min()]), np.zeros(1)
     if kind == "nonparametric" and source.outcome.event.any():
@@ -56,7 +47,7 @@ def _smooth_baseline(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.
     outcome, sweep = source.outcome, make_sweep(source.outcome, source.weights)
     fit = PartialLikelihood(sweep, np.log(ratio[sweep.order, None]), np.ones(1))
     rises, deaths = fit.hazard[::-1], (sweep.n_steps * sweep.step_weight)[::-1]
-    times = np.r_[entries(outcome).min(), sweep.times[::-1].repeat(2), outcome.time.max()]
+    times = np.r_[outcome.start.min(), sweep.times[::-1].repeat(2), outcome.time.max()]
     if not times[-1]:
         return times, _line(rises, sweep)
     if outcome.entry is None:
@@ -91,7 +82,7 @@ def _at_risk(sweep: Sweep, weight: np.ndarray) -> np.ndarray:
 
 def _share_seen(source: Sample) -> tuple[np.ndarray, np.ndarray]:
     """List the entries and exits, and the share of real rows in the topped-up risk set at each."""
-    entry, weight = entries(source.outcome), source.weight
+    entry, weight = source.outcome.start, source.weight
     # The weight at risk is that which has yet to leave, less that which has yet to enter.
     sets = RiskSets(Outcome(np.append(source.outcome.time, entry), np.zeros(2 * len(entry), bool)))
     waiting = sets.at_risk(np.append(0 * weight, weight))
@@ -102,7 +93,7 @@ def _share_seen(source: Sample) -> tuple[np.ndarray, np.ndarray]:
 
 def _weibull(source: Sample, ratio: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Fit a Weibull cumulative hazard from the first entry, with the posterior mean log shape."""
-    entry = entries(source.outcome)
+    entry = source.outcome.start
     origin = entry.min()
     time, late = source.outcome.time - origin, np.flatnonzero(entry > origin)
     deaths, exposed = source.weight * source.outcome.event, source.weight * ratio

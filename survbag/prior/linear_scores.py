@@ -12,7 +12,6 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.weights import Weights
-from survbag.prior.baseline import entries
 from survbag.prior.regressors import Regressors
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.ridge import fit_cox
@@ -55,7 +54,7 @@ def fit_exponential(
     X: np.ndarray, outcome: Outcome, weights: Weights, penalty: float
 ) -> np.ndarray:
     """With the rate profiled out, this is Cox's model of one risk set, offset by the log time."""
-    followed = outcome.time - entries(outcome)
+    followed = outcome.time - outcome.start
     if not weights.values @ followed:
         return np.zeros(X.shape[1])
     exposure = np.log(np.maximum(followed / followed.max(), 1e-30))

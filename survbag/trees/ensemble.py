@@ -17,6 +17,7 @@ from survbag.trees.flat import Trees
 from survbag.trees.forest import Forest
 from survbag.trees.growing import LEAF, Nodes, Rows, Rules, grow_trees, line_up
 from survbag.trees.importance import beyond_noise, held_out_gains
+from survbag.trees.oblique import ScoreColumn, share_out
 from survbag.trees.splitting import make_scratch
 
 SMOOTH_TIMES = 256
@@ -63,12 +64,15 @@ def grow_forest(
     least_weight: float,
     n_jobs: int | None,
     tails: bool = False,
+    score: ScoreColumn | None = None,
 ) -> Growth:
     """Grow trees whose nodes try `n_tried` random columns, with leaves of `least_weight`.
 
-    With `tails`, a leaf's hazard goes on after its last row has left.
+    With `tails`, a leaf's hazard goes on after its last row has left. Some nodes also try any
+    `score`, which stands for the exact prior's.
     """
-    plan = _plan(sample, bootstrap, n_tried, least_weight)
+    values = sample.values if score is None else np.column_stack([sample.values, score.values])
+    plan = _plan(sample, values, bootstrap, n_tried, least_weight, score.share if score else 0.0)
     # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
     buffers, by_batch, n_jumps = [bytearray() for _ in Nodes._fields], [], 0
     for nodes, *by_tree in (
@@ -91,23 +95,32 @@ def grow_forest(
     # Tails must not depend on how finely the gaps between events are divided.
     whole.last_step[:] = pooled.searchsorted(pooled)[whole.last_step]
     trees = Trees(plan.times, roots[:-1], plan.rules.n_levels > 0, whole)
-    gains = beyond_noise(held_out_gains(trees, unseen, sample, pooled), own_gains, plan.light)
+    gains = held_out_gains(trees, unseen, values, sample, pooled)
+    gains = beyond_noise(gains, own_gains, plan.light)
+    if plan.prior and score:
+        gains = share_out(gains, plan.prior.score, sample.n_events)
     if tails:
         trees = replace(trees, pooled=pooled)
     return Growth(Forest(trees, plan.prior), gains, unseen)
 
 
-def _plan(sample: Sample, bootstrap: Bootstrap, n_tried: int, least_weight: float) -> _Plan:
-    design = sample.design
+def _plan(
+    sample: Sample,
+    values: np.ndarray,
+    bootstrap: Bootstrap,
+    n_tried: int,
+    least_weight: float,
+    score_share: float,
+) -> _Plan:
     order = np.argsort(sample.outcome.time, kind="stable")
     order = order[sample.weight[order] > 0]
     time, event = sample.outcome.time[order], sample.outcome.event[order]
     times = np.unique(time[event]) if bootstrap.prior is None else _fine_times(time, event)
-    values, prior = sample.values[order], None
+    values, prior = values[order], None
     if isinstance(bootstrap.prior, RegressionPrior) and bootstrap.mixes_prior:
         prior = ExactPrior.of(bootstrap.prior, bootstrap.prior_weight, sample, times)
     cuts = find_cuts(values)
-    n_levels = design.n_levels.astype(np.int64)
+    n_levels = np.append(sample.design.n_levels, 0).astype(np.int64)[: len(cuts)]
     step = steps_taken(times, time).astype(np.uint32)
     events = np.bincount(step, event * sample.weight[order], len(times) + 1)
     later_events = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
@@ -123,6 +136,7 @@ def _plan(sample: Sample, bootstrap: Bootstrap, n_tried: int, least_weight: floa
         least_weight * (1 - 1e-9),
         later_events,
         np.append(0, pooled),
+        score_share,
     )
     return _Plan(bootstrap, prior, order, table, times, sample.varying, rules)
 

@@ -23,7 +23,7 @@ class Trees:
 
     times: np.ndarray  # (n_times,) where hazards can jump, ascending
     roots: np.ndarray  # (n_trees,) the first node of each tree
-    is_factor: np.ndarray  # (n_columns,)
+    is_factor: np.ndarray  # (n_columns,) the features, and then perhaps a prior's score
     nodes: Nodes
     # If given, the whole sample's cumulative hazard by step. Once a leaf's last row has left, its
     # hazard goes on as a multiple of this one, where Nelson and Aalen's would stop.
@@ -88,12 +88,12 @@ class Trees:
         )
         check_arrays(self, "is_factor", np.bool_, ANY)
         is_factor = (n_levels > 0).tolist()
-        require(self.is_factor.tolist() == is_factor, "a forest's factors")
+        require(self.is_factor.tolist() in (is_factor, [*is_factor, False]), "a forest's factors")
 
         leaf = nodes.column == LEAF
         splits, first_jump = np.flatnonzero(~leaf), nodes.child[leaf].astype(np.int64)
         require(within(self.roots, n_nodes), "a tree's root")
-        require(within(nodes.column[splits], len(is_factor)), "a tree's column")
+        require(within(nodes.column[splits], len(self.is_factor)), "a tree's column")
         # Both children come after their parent, so every descent ends.
         require(within(nodes.child[splits], n_nodes - 1 - splits, low=1), "a tree's child")
         require(

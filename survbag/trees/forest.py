@@ -7,6 +7,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from survbag.consistency import require
+from survbag.inputs.design import Design
 from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
 from survbag.survival.predictor import Predictor
@@ -50,9 +52,20 @@ class Forest(Predictor):
         shape = len(times), len(shares)
         return _in_blocks(work, values, len(self.trees.roots) * len(times), shape, n_jobs)
 
+    def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
+        """Find each row's leaves. A column beyond the features is the prior's score."""
+        if self.prior is not None and len(self.trees.is_factor) > values.shape[1]:
+            values = np.column_stack([values, self.prior.score(values)])
+        return self.trees.leaves(values, unseen)
+
     def features(self) -> np.ndarray | None:
         """Read what the trees split on. An exact prior's regression reads everything."""
         return self._split_on if self.prior is None else None
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        has_score = len(self.trees.is_factor) > len(design.features)
+        require(self.prior is not None or not has_score, "a forest's columns")
 
     @cached_property
     def _split_on(self) -> np.ndarray | None:
@@ -63,17 +76,17 @@ class Forest(Predictor):
     def _risk(self, values: np.ndarray) -> np.ndarray:
         trees = self.trees
         # A running sum adds in one order whatever the number of rows, so equal rows tie exactly.
-        risk = trees.nodes.value[trees.leaves(values)].cumsum(axis=0)[-1] / len(trees.roots)
+        risk = trees.nodes.value[self.leaves(values)].cumsum(axis=0)[-1] / len(trees.roots)
         return risk if self.prior is None else self.prior.mix_risk(risk, values)
 
     def _curves(self, slots: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
-        curves = self.trees.survival(self.trees.leaves(values), slots, len(times))
+        curves = self.trees.survival(self.leaves(values), slots, len(times))
         return curves if self.prior is None else self.prior.mix_curves(curves, values, times)
 
     def _quantiles(
         self, slots: np.ndarray, times: np.ndarray, shares: list[float], values: np.ndarray
     ) -> np.ndarray:
-        leaves = self.trees.leaves(values)
+        leaves = self.leaves(values)
         curves = self.trees.survival(leaves.reshape(1, -1), slots, len(times))
         curves = curves.reshape(*leaves.shape, len(times))
         if self.prior is not None:

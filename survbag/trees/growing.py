@@ -22,6 +22,7 @@ from survbag.trees.splitting import (
 
 LEAF = -1  # in place of a column
 LEAST_GAIN = 1e-9
+MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's, modulo 2**64
 
 
 class Rows(NamedTuple):
@@ -42,6 +43,7 @@ class Rules(NamedTuple):
     least_weight: float
     later_events: np.ndarray  # by step, the share of the observed events that come no earlier
     pooled: np.ndarray  # by step, the cumulative hazard of all the observed rows
+    score_share: float  # the chance that a node also tries the last column, a prior's score
 
 
 class Nodes(NamedTuple):
@@ -130,8 +132,10 @@ def grow_trees(
             column, gain = LEAF, 0.0
             if weight >= 2 * rules.least_weight:
                 expected = _residuals(table, rows, weights, jumps, scratch.by_row)
-                seeds[tree] = _shuffle(scratch.columns, rules, seeds[tree])
-                column, gain = _split(table, rules, rows, weight, expected, scratch, nodes, node)
+                seeds[tree], n_tried = _shuffle(scratch.columns, rules, seeds[tree])
+                column, gain = _split(
+                    table, rules, rows, weight, expected, n_tried, scratch, nodes, node
+                )
             nodes.column[node] = column
             if column == LEAF:
                 n_stored = _store_leaf(table, rules, rows, weights, jumps, nodes, node, n_stored)
@@ -186,13 +190,18 @@ def _residuals(
 
 
 @inner_kernel
-def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> int:
-    """Bring a random choice of columns to the front; return the generator's next state."""
+def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> tuple[int, int]:
+    """Bring a random choice of columns to the front.
+
+    Return the generator's next state, and how many columns to try, counting any score.
+    """
     for place in range(rules.n_tried if rules.n_tried < len(columns) else 0):
-        state = state * 6364136223846793005 + 1442695040888963407  # Knuth's, modulo 2**64
+        state = state * MULTIPLIER + INCREMENT
         other = place + ((((state >> 33) & 0x7FFFFFFF) * (len(columns) - place)) >> 31)
         columns[place], columns[other] = columns[other], columns[place]
-    return state
+    if rules.score_share:
+        state = state * MULTIPLIER + INCREMENT
+    return state, rules.n_tried + (((state >> 33) & 0x7FFFFFFF) < rules.score_share * 2**31)
 
 
 @inner_kernel
@@ -202,6 +211,7 @@ def _split(
     rows: np.ndarray,
     weight: float,
     expected: float,
+    n_tried: int,
     scratch: Scratch,
     nodes: Nodes,
     node: int,
@@ -211,8 +221,8 @@ def _split(
         return LEAF, 0.0
     best_column, best_gain = LEAF, LEAST_GAIN * expected
     by_bin, goes_left = scratch.by_bin, scratch.goes_left
-    for attempt in range(rules.n_tried):
-        column = scratch.columns[attempt]
+    for attempt in range(n_tried):
+        column = scratch.columns[attempt] if attempt < rules.n_tried else len(rules.cuts) - 1
         met = scratch.bins[: sum_by_bin(table.codes, column, rows, scratch)]
         if rules.n_levels[column]:
             order_levels(by_bin, met, rules.first_rows[column])

@@ -22,7 +22,7 @@ EVENTS, EXPECTED = 0, 1
 
 
 def held_out_gains(
-    trees: Trees, unseen: np.ndarray, sample: Sample, pooled: np.ndarray
+    trees: Trees, unseen: np.ndarray, values: np.ndarray, sample: Sample, pooled: np.ndarray
 ) -> np.ndarray:
     """Estimate each tree's chi-squared by feature, in shape (n_trees, n_features).
 
@@ -36,7 +36,7 @@ def held_out_gains(
         unseen = np.full_like(unseen, 255)
     ends = np.append(trees.roots, len(trees.nodes.column))
     gains, by_node = np.zeros((n_trees, len(trees.is_factor))), np.empty((np.diff(ends).max(), 2))
-    values = np.require(sample.values, float, ["C", "W"])
+    values = np.require(values, float, ["C", "W"])
     _credit(values, trees.is_factor, trees.nodes, ends, unseen, stride, by_row, by_node, gains)
     return gains
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from survbag.trees.flat import SEEN, Trees
+from survbag.trees.flat import SEEN
 from survbag.trees.forest import VALUES_PER_BLOCK, Forest
 
 # About 37 of these leave out a given row, which is enough for a steady average.
@@ -19,7 +19,7 @@ def out_of_bag_risk(forest: Forest, unseen: np.ndarray, values: np.ndarray) -> n
     risk, size = np.empty(len(values)), max(1, VALUES_PER_BLOCK // len(forest.trees.roots))
     for start in range(0, len(values), size):
         rows = np.arange(start, min(start + size, len(values)))
-        leaves = forest.trees.leaves(values[rows], _read_bits(unseen, rows))
+        leaves = forest.leaves(values[rows], _read_bits(unseen, rows))
         count = (leaves != SEEN).sum(axis=0)
         total = forest.trees.nodes.value[leaves].sum(axis=0, where=leaves != SEEN)
         risk[rows] = total / np.where(count > 0, count, np.nan)
@@ -27,10 +27,11 @@ def out_of_bag_risk(forest: Forest, unseen: np.ndarray, values: np.ndarray) -> n
 
 
 def out_of_bag_curves(
-    trees: Trees, unseen: np.ndarray, values: np.ndarray, rows: np.ndarray, times: np.ndarray
+    forest: Forest, unseen: np.ndarray, values: np.ndarray, rows: np.ndarray, times: np.ndarray
 ) -> np.ndarray:
     """Predict the trees' own curves for some of the training `rows`; NaN if all saw one."""
-    first = replace(trees, roots=trees.roots[:MOST_CURVE_TREES])
+    trees = forest.trees
+    first = replace(forest, trees=replace(trees, roots=trees.roots[:MOST_CURVE_TREES]))
     leaves = first.leaves(values[rows], _read_bits(unseen[:MOST_CURVE_TREES], rows))
     return trees.survival(leaves, trees.slots(times), len(times))
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from survbag.inputs.sample import Sample
 from survbag.metrics.pairs import harrell
+from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Bootstrap, Proper, make_bootstrap
 from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, grow_forest
 from survbag.trees.forest import Forest
 from survbag.trees.importance import gain_shares
+from survbag.trees.oblique import blurred
 from survbag.trees.out_of_bag import out_of_bag_curves, out_of_bag_risk
 from survbag.trees.tuning import brier_by_setting, reweigh
 
@@ -63,7 +65,7 @@ def fit_forest(sample: Sample, settings: Settings) -> ForestFit:
     (forest, gains, unseen), weight, least_weight = _grow(settings, weight, sample)
     if prior := forest.prior:
         if settings.revises_weight(sample):
-            trees = partial(out_of_bag_curves, forest.trees, unseen, sample.values)
+            trees = partial(out_of_bag_curves, forest, unseen, sample.values)
             prior = reweigh(prior, trees, sample)
         forest, gains, weight = replace(forest, prior=prior), prior.mix_gains(gains), prior.weight
     if settings.oob_score:
@@ -80,8 +82,11 @@ def _grow(settings: Settings, weight: float | None, sample: Sample) -> tuple[Gro
     batches = bootstrap.batches(settings.n_trees, settings.seed)
     # The other forests are published estimators, defined by their leaves' Nelson-Aalen hazards.
     tails = settings.bootstrap == "proper" and proper.exact
+    prior, score = bootstrap.prior, None
+    if tails and proper.prior.is_default and isinstance(prior, RegressionPrior):
+        score = blurred(prior.scores, sample, np.random.default_rng(settings.seed))
     growth = grow_forest(
-        sample, bootstrap, batches, settings.n_tried, least, settings.n_jobs, tails
+        sample, bootstrap, batches, settings.n_tried, least, settings.n_jobs, tails, score
     )
     return growth, bootstrap.prior_weight, least
 

@@ -95,9 +95,7 @@ def test_out_of_bag_predictions_are_those_of_the_trees_that_left_a_row_out(monke
     forest, _, unseen = grow_forest(sample, bootstrap, batches, 2, 5, 1)
     left_out = np.vstack([bootstrap.draw(batch).weights == 0 for batch in batches])
     risk = out_of_bag.out_of_bag_risk(forest, unseen, sample.values)
-    curves = out_of_bag.out_of_bag_curves(
-        forest.trees, unseen, sample.values, np.arange(120), times
-    )
+    curves = out_of_bag.out_of_bag_curves(forest, unseen, sample.values, np.arange(120), times)
     assert 0 < np.isnan(risk).sum() < 20
     for row, trees in enumerate(left_out.T):
         if not trees.any():

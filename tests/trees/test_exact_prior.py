@@ -40,9 +40,9 @@ def test_the_mixture_is_what_many_synthetic_rows_approach():
 
 
 def test_the_priors_risk_is_its_chance_of_an_event_by_a_random_event_time():
-    mixed, plain = (
+    more, less = (
         Trees(prior_weight=weight, min_samples_leaf=4, random_state=0).fit(FORMULA, DATA)
-        for weight in (0.5, 0)
+        for weight in (0.75, 0.5)
     )
     sample = read_survival(FORMULA, DATA)
     prior = read_prior(None, sample.design).fit(sample)
@@ -50,7 +50,7 @@ def test_the_priors_risk_is_its_chance_of_an_event_by_a_random_event_time():
         sample.outcome.time[sample.outcome.event], prior.knot_times, prior.knot_hazards
     )
     own = 1 - np.exp(-np.outer(np.exp(prior.score(sample.values)), baseline)).mean(axis=1)
-    assert np.allclose(2 * mixed.predict(DATA) - plain.predict(DATA), own, atol=0.01)
+    assert np.allclose(2 * more.predict(DATA) - less.predict(DATA), own, atol=0.01)
 
 
 def test_equal_rows_tie_exactly():
