@@ -1,179 +1,66 @@
-"""What all estimators share, and what all survival estimators do."""
+"""What all survival estimators do: fit, with competing risks too, score and explain."""
 
-from abc import ABC, abstractmethod
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone
 
 from survbag.consistency import check_times, require
+from survbag.estimators.causes import MODELS, belongs_to_a_cause, reroute
+from survbag.estimators.curves import CurveEstimator
+from survbag.estimators.estimator import Estimator, outcome_or_data
 from survbag.inputs.arguments import (
-    check_choice,
-    check_flag,
     check_integer,
-    check_jobs,
     read_seed,
-    read_times,
 )
-from survbag.inputs.design import Design
-from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_new_survival, read_survival
-from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
-from survbag.metrics.direction import mark_survival
-from survbag.metrics.pairs import harrell
-from survbag.parallel import one_blas_thread
+from survbag.metrics.pairs import harrell, never_after_another
 from survbag.reporting.axes import Axes
-from survbag.reporting.importance import plot_importance
-from survbag.reporting.prediction_plots import plot_partial_dependence, plot_survival
-from survbag.reporting.summary import describe_weights
-from survbag.storage import Saveable
+from survbag.reporting.importance import blend_importance, plot_importance
+from survbag.reporting.prediction_plots import plot_partial_dependence
+from survbag.reporting.summary import Summary, join_causes
 from survbag.storage.state import Sometimes
-from survbag.survival.curves import StepFunction, restricted_mean, thin
-from survbag.survival.follow_up import is_past, warn_of_unknown
-from survbag.survival.predictor import Predictor
-from survbag.survival.strata import Strata
-from survbag.validation.fits import FOR_ANY_OUTCOME
+from survbag.survival.competing import CompetingRisks
+from survbag.survival.curves import thin
+from survbag.survival.late_entry import describe_entry
+from survbag.validation.fits import naming
 from survbag.validation.inspection import partial_dependence, permutation_importance
 
+__all__ = ["MOST_TIMES", "Estimator", "SurvivalEstimator", "outcome_or_data"]
+
 MOST_TIMES = 1000
-MOST_CURVE_VALUES = 500_000_000
-ROWS_AT_ONCE = 4096
-Predicted = TypeVar("Predicted", np.ndarray, pd.DataFrame)
 
 
-def outcome_or_data(y: Any, data: Any) -> Any:
-    """Take the second argument of a fit, which after a formula may be given as ``data=``."""
-    if y is not None and data is not None:
-        raise TypeError("Give the data once: either as the second argument or as data=.")
-    return data if y is None else y
-
-
-class Estimator(Saveable, BaseEstimator, ABC):
-    """A model that remembers how its training data were coded.
-
-    A fit's whole state is the annotated attributes that end in "_", and those are what is saved.
-    """
-
-    # Which of strata() and offset() the model has a meaning for.
-    _specials: ClassVar[tuple[str, ...]] = ()
-    # Which of "entry" and "causes" it can fit.
-    _outcomes: ClassVar[tuple[str, ...]] = ()
-    na_action: str
-    n_jobs: int | None = None
-    design_: Design
-    facts_: dict[str, str]
-    time_unit_: str | None
-    feature_names_in_: Sometimes[np.ndarray]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
-        return tags
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of the data's columns that are read."""
-        return len(self.design_.inputs)
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """The `importance` of each column that is read, in order, for scikit-learn's selectors."""
-        importance = self.importance()["importance"]
-        if set(self.design_.variables) != set(self.design_.inputs):
-            raise AttributeError("The formula's terms are not plain columns: use importance().")
-        return importance[list(self.design_.inputs)].to_numpy(copy=True)
-
-    def _plan(self, sample: Sample) -> Any:
-        """Check every argument against the data, and do no work."""
-
-    @abstractmethod
-    def _fit(self, sample: Sample, plan: Any) -> None: ...
-
-    def _learn(self, sample: Sample, **options: Any) -> Self:
-        """Replace any earlier fit; `options` go to `_plan`."""
-        self._check_arguments_present()
-        refuse_specials(sample.design, type(self).__name__, self._specials)
-        sample.refuse_outcomes(type(self).__name__, self._outcomes, FOR_ANY_OUTCOME)
-        plan = self._plan(sample, **options)
-        self._forget()
-        try:
-            self._remember(sample)
-            with one_blas_thread():
-                self._fit(sample, plan)
-        except BaseException:
-            # Half of a new fit beside half of an old one would predict nonsense.
-            self._forget()
-            raise
-        return self
-
-    @abstractmethod
-    def importance(self) -> pd.DataFrame:
-        """Rank the variables, the most important first."""
-
-    def plot_importance(self, top: int = 20, ax: Axes | None = None) -> Axes:
-        """Draw the `top` rows of `importance`."""
-        return plot_importance(self.importance(), top, ax)
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-
-    def _remember(self, sample: Sample) -> None:
-        design = self.design_ = sample.design
-        # As in scikit-learn, a frame's columns have names only if they are labelled by strings.
-        labels = getattr(sample.table.source, "columns", ())
-        if design.named and any(isinstance(label, str) for label in labels):
-            self.feature_names_in_ = np.array(design.inputs, dtype=object)
-        self.time_unit_ = sample.time_unit
-        facts: dict[str, object] = {"Rows": len(sample)}
-        if isinstance(sample.y, Outcome):
-            facts["Events"] = int(sample.outcome.event.sum())
-        if sample.n_dropped:
-            facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
-        facts |= describe_weights(sample)
-        facts["Variables"] = len(design.variables)
-        missing = np.isnan(sample.values)
-        if missing.any():
-            n_variables = len(np.unique(design.feature_variable[missing.any(axis=0)]))
-            facts["Missing values"] = f"{missing.sum()} in {n_variables} of the variables"
-        if sample.time_unit:
-            facts["Time unit"] = sample.time_unit
-        self.facts_ = {label: str(fact) for label, fact in facts.items()}
-
-    def _check_state(self) -> None:
-        check_jobs(self.n_jobs)
-        check_choice("na_action", self.na_action, ("fail", "omit"))
-
-    def _facts(self) -> dict[str, object]:
-        check_is_fitted(self)
-        return dict(self.facts_)
-
-    def _features(self) -> np.ndarray | None:
-        """List the features that new rows must supply, or None for all."""
-        check_is_fitted(self)
-        return cast(Any, self).predictor_.features()
-
-    def _encode(self, X: Any) -> np.ndarray:
-        features = self._features()
-        return self.design_.encode(X, features)
-
-
-class SurvivalEstimator(Estimator):
+class SurvivalEstimator(CurveEstimator):
     """A model of censored times, which predicts a risk score and a survival curve for each row.
 
-    Curves are right-continuous step functions, which end with the training data's follow-up.
+    One whose `_outcomes` has "causes" need only fit one kind of event: for competing risks a clone
+    is fitted to each cause, and kept in `cause_models_`.
     """
 
-    predictor_: Predictor
-    times_: np.ndarray
-    last_time_: float
+    # False for an estimator whose own `_fit` takes all the causes at once.
+    _splits_causes: ClassVar[bool] = True
+    cause_models_: Sometimes[dict[str, Estimator]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "causes" in cls._outcomes and cls._splits_causes:
+            reroute(cls, SurvivalEstimator)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            models = vars(self).get(MODELS, {}).values()
+            if name[0] != "_" and any(hasattr(model, name) for model in models):
+                raise AttributeError(belongs_to_a_cause(self, name))
+            return object.__getattribute__(self, name)
 
     def fit(
         self,
@@ -190,13 +77,16 @@ class SurvivalEstimator(Estimator):
         Parameters
         ----------
         X : str, DataFrame or array
-            A formula such as ``"Surv(time, status) ~ ."``, or the covariates.
+            A formula such as ``"Surv(time, status) ~ ."``, or the covariates. Its outcome is
+            ``Surv(entry, exit, status)`` for delayed entry, and ``Surv(time, factor(cause))`` or
+            ``Surv(time, cause, censored = "alive")`` for competing risks.
         y : DataFrame or outcome
             The data after a formula, and otherwise the outcome, as made by `Surv`.
         sample_weight : array or column name, optional
             Relative weights: any multiple gives the same fit.
         groups : array or column name, optional
-            Subjects, whose rows stay together in folds and resamples.
+            Subjects, whose rows stay together in folds and resamples. With entry times, each
+            subject's (start, stop] rows must follow one another.
         counts : array or column name, optional
             How many patients each row stands for. The fit is that of the repeated rows.
         data : DataFrame, optional
@@ -204,91 +94,47 @@ class SurvivalEstimator(Estimator):
         """
         y = outcome_or_data(y, data)
         sample = read_survival(X, y, sample_weight, groups, self.na_action, counts)
-        return self._learn(sample)
+        self._learn(sample)
+        if early := self.facts_.get("Early risk set"):
+            warnings.warn(f"Under delayed entry, {early}.", stacklevel=2)
+        return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Predict a risk score for each row: higher means an earlier event."""
-        return self._risk(self._encode(X))
+    def predict(self, X: Any, *, cause: Any = None) -> np.ndarray:
+        """Predict a risk score for each row: higher means an earlier event.
 
-    def predict_survival(self, X: Any, times: Any = None, *, extend: bool = False) -> pd.DataFrame:
-        """Predict the probability of surviving beyond each time.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-        times : number or sequence, optional
-            In any order; by default `times_`, the training data's event times.
-        extend : bool, default=False
-            Whether to carry each curve's last value past `last_time_`, the end of the training
-            data's follow-up. Otherwise it is NaN there, with a warning, unless it has reached 0.
-
-        Returns
-        -------
-        DataFrame
-            A row for each row of `X`, and a column for each time.
+        With competing risks it is the chance of any event, or of one `cause`, averaged over the
+        training data's event times.
         """
-        return mark_survival(self._explained(self._survival(X, times, extend)))
-
-    def predict_cumulative_hazard(
-        self, X: Any, times: Any = None, *, extend: bool = False
-    ) -> pd.DataFrame:
-        """Predict minus the log of `predict_survival`."""
-        with np.errstate(divide="ignore"):
-            return self._explained(0.0 - np.log(self._survival(X, times, extend)))
-
-    def predict_survival_function(self, X: Any) -> np.ndarray:
-        """Predict one survival curve a row, each a function of time, as scikit-survival does.
-
-        Its scorers ask at any time, so these functions always carry their last value forward.
-        """
-        curves = self.predict_survival(X).to_numpy()
-        return np.array([StepFunction(self.times_, curve, 1.0) for curve in curves])
-
-    def predict_cumulative_hazard_function(self, X: Any) -> np.ndarray:
-        """Predict one cumulative hazard a row, each a function of time."""
-        curves = self.predict_cumulative_hazard(X).to_numpy()
-        return np.array([StepFunction(self.times_, curve, 0.0) for curve in curves])
-
-    def predict_median(self, X: Any) -> np.ndarray:
-        """Predict the median time, as R's survfit defines it; infinity if it is not reached."""
-        values = self._encode(X)
-        medians = partial(self.predictor_.medians, times=self.times_, n_jobs=self.n_jobs)
-        return _in_blocks(medians, values)
-
-    def predict_restricted_mean(
-        self, X: Any, horizon: Any = None, *, extend: bool = False
-    ) -> np.ndarray:
-        """Predict the mean of min(T, `horizon`); by default up to the last training time.
-
-        A later horizon needs `extend`, as in `predict_survival`.
-        """
-        values = self._encode(X)
-        limits = [self.last_time_] if horizon is None else read_times(horizon, self.time_unit_)
-        if len(limits) != 1 or not np.isfinite(limits[0]):
-            raise ValueError(f"horizon must be one finite time, not {horizon!r}.")
-        curves = partial(self.predictor_.curves, times=self.times_, n_jobs=self.n_jobs)
-        means = _in_blocks(
-            lambda rows: restricted_mean(self.times_, curves(rows), limits[0]), values
-        )
-        if not check_flag("extend", extend) and horizon is not None:
-            means[np.isnan(self._survival(X, limits, False).to_numpy()[:, 0])] = np.nan
-        return self._explained(means)
-
-    def predict_time(self, X: Any) -> np.ndarray:
-        """Predict a time for each row: the mean, restricted to the last training time."""
-        return self.predict_restricted_mean(X)
+        return self._risk(self._encode(X), self._code(cause))
 
     def score(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, counts: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        counts: Any = None,
+        cause: Any = None,
     ) -> float:
-        """Measure Harrell's concordance; after a formula, `X` may hold the outcome too."""
-        sample = self._labelled(X, y, sample_weight=sample_weight, counts=counts)
-        return harrell(sample.outcome, self._risk(sample.values), sample.weight)
+        """Measure Harrell's concordance; after a formula, `X` may hold the outcome too.
+
+        It is for any event, or for one `cause`, which those who had another never have.
+        """
+        sample = self._labelled(X, y, cause, sample_weight=sample_weight, counts=counts)
+        return harrell(sample.outcome, self._risk(sample.values, self._code(cause)), sample.weight)
 
     def permutation_importance(
-        self, X: Any, y: Any = None, *, n_repeats: int = 5, random_state: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        n_repeats: int = 5,
+        random_state: Any = None,
+        cause: Any = None,
     ) -> pd.DataFrame:
         """Measure the loss of concordance when each variable is shuffled, best on new data.
+
+        `cause` is as in `score`.
 
         Returns
         -------
@@ -298,10 +144,18 @@ class SurvivalEstimator(Estimator):
         """
         n_repeats = check_integer("n_repeats", n_repeats, low=1, high=10_000)
         rng = np.random.default_rng(read_seed(random_state))
-        return permutation_importance(self._risk, self._labelled(X, y), n_repeats, rng)
+        risk = partial(self._risk, code=self._code(cause))
+        return permutation_importance(risk, self._labelled(X, y, cause), n_repeats, rng)
 
     def partial_dependence(
-        self, X: Any, variable: str, *, values: Any = None, times: Any = None, extend: bool = False
+        self,
+        X: Any,
+        variable: str,
+        *,
+        values: Any = None,
+        times: Any = None,
+        extend: bool = False,
+        cause: Any = None,
     ) -> pd.DataFrame:
         """Average the predictions for the rows of `X`, with one variable set to each value.
 
@@ -316,6 +170,8 @@ class SurvivalEstimator(Estimator):
             Average the probabilities of surviving beyond these times, not the risk score.
         extend : bool, default=False
             As in `predict_survival`.
+        cause : label, optional
+            Average this cause's risk score or, at `times`, its cumulative incidence.
 
         Returns
         -------
@@ -326,17 +182,11 @@ class SurvivalEstimator(Estimator):
 
         def predict(rows: Any) -> pd.DataFrame:
             if times is None:
-                return pd.DataFrame({"risk": self.predict(rows)})
-            return self._survival(rows, times, extend)
+                return pd.DataFrame({"risk": self.predict(rows, cause=cause)})
+            return self._chances(rows, times, extend, self._code(cause))
 
         means = partial_dependence(predict, self.design_, features, X, variable, values)
         return self._explained(means)
-
-    def plot_survival(self, X: Any, ax: Axes | None = None) -> Axes:
-        """Draw the predicted survival curve of each row."""
-        check_is_fitted(self)
-        times = np.unique(np.r_[0.0, self.times_, self.last_time_])
-        return plot_survival(self._survival(X, times, False), self.time_unit_, ax)
 
     def plot_permutation_importance(
         self, X: Any, y: Any = None, top: int = 20, ax: Axes | None = None, **options: Any
@@ -348,52 +198,91 @@ class SurvivalEstimator(Estimator):
         self, X: Any, variable: str, ax: Axes | None = None, **options: Any
     ) -> Axes:
         """Draw `partial_dependence`, which takes the `options`."""
-        return plot_partial_dependence(self.partial_dependence(X, variable, **options), ax)
+        table = self.partial_dependence(X, variable, **options)
+        return plot_partial_dependence(table, ax, self._cause_label(options.get("cause")))
+
+    def _is_split(self, sample: Sample) -> bool:
+        return bool(sample.outcome.causes) and "causes" in self._outcomes and self._splits_causes
+
+    def _prepare(self, sample: Sample, **options: Any) -> Any:
+        if not self._is_split(sample):
+            return super()._prepare(sample, **options)
+        self._check_arguments_present()
+        codes = range(1, len(sample.outcome.causes) + 1)
+        parts = [(clone(self), sample.of_cause(code)) for code in codes]
+        return [(model, own, model._prepare(own, **options)) for model, own in parts]
+
+    def _fitter(self, sample: Sample) -> Callable[[Sample, Any], None]:
+        return self._fit_causes if self._is_split(sample) else self._fit
+
+    def _fit_causes(self, sample: Sample, plans: list[tuple[Self, Sample, Any]]) -> None:
+        models = {}
+        for label, (model, own, plan) in zip(sample.outcome.causes, plans, strict=True):
+            with naming(f"the model of cause {label!r}"):
+                models[label] = model._follow(own, plan)
+            model.facts_["Cause"] = (
+                f"{label}, with the others as censoring, so 1 - survival overstates its risk"
+            )
+        self.cause_models_ = dict(models)
+        members = [model.predictor_ for model in models.values()]
+        times = np.concatenate([model.times_ for model in models.values()])
+        self.predictor_ = CompetingRisks.learn(sample, members, times, self._hazard_jumps())
+        self.times_ = thin(np.append(self.times_, times), MOST_TIMES)
+
+    def _hazard_jumps(self) -> bool:
+        """Tell whether a step of a cause's hazard is the chance of that event."""
+        return False
+
+    def _rank_for_causes(self) -> pd.DataFrame:
+        models = self.cause_models_
+        tables = {label: model.importance() for label, model in models.items()}
+        events = [float(model.facts_["Events"]) for model in models.values()]
+        return blend_importance(self.design_, tables, events)
+
+    def _summarise_causes(self) -> Summary:
+        models = self.cause_models_.items()
+        parts = {label: cast(Any, model).summary() for label, model in models}
+        return join_causes(self._facts(), parts)
+
+    @classmethod
+    def _owner(cls, state: dict[str, Any]) -> type:
+        return SurvivalEstimator if MODELS in state else cls
 
     def _remember(self, sample: Sample) -> None:
         super()._remember(sample)
         counted = sample.weight > 0
         self.times_ = thin(sample.outcome.time[counted & sample.outcome.event], MOST_TIMES)
         self.last_time_ = float(sample.outcome.time[counted].max())
+        self.facts_ |= describe_entry(sample)
 
     def _check_state(self) -> None:
         super()._check_state()
         check_times(self, "times_")
         require(0 <= self.last_time_ < np.inf, "the last time")
+        if MODELS in vars(self):
+            require(tuple(self.cause_models_) == self.design_.causes, "the names of the causes")
+            require(isinstance(self.predictor_, CompetingRisks), "the kind of predictor")
+            # A file holds one design.
+            for code, model in enumerate(self.cause_models_.values(), 1):
+                require(type(model) is type(self), "the kind of estimator")
+                model.design_ = self.design_.of_cause(code)
 
-    def _risk(self, values: np.ndarray) -> np.ndarray:
+    def _risk(self, values: np.ndarray, code: int = 0) -> np.ndarray:
+        if code and self.design_.causes:
+            return self.predictor_.cause_risk(values, code, self.n_jobs)
         return self.predictor_.risk(values, self.n_jobs)
 
-    def _survival(self, X: Any, times: Any, extend: bool) -> pd.DataFrame:
-        values = self._encode(table := read_table(X))
-        strata = None if times is None else self._strata()
-        last = self.last_time_ if strata is None else strata.follow_up(values)[:, None]
-        times = self.times_ if times is None else read_times(times, self.time_unit_)
-        if len(values) * len(times) > MOST_CURVE_VALUES:
+    def _labelled(self, X: Any, y: Any, cause: Any, **weights: Any) -> Sample:
+        """Read rows to be scored, with the time to any event or to one `cause`."""
+        features, design = self._features(), self.design_
+        by_subject = y is None and design.subject is not None and design.subject in read_table(X)
+        groups = design.subject if by_subject else None
+        sample = read_new_survival(design, X, y, groups=groups, features=features, **weights)
+        if sample.has_episodes:
             raise ValueError(
-                f"{len(values):,} rows x {len(times):,} times is over the limit of "
-                f"{MOST_CURVE_VALUES:,} predicted values. Ask for fewer times, or fewer rows."
+                "Scoring (start, stop] rows as if they were patients looks into the future. Make "
+                "a table with survbag.landmarks, and fit and score that."
             )
-        survival = self.predictor_.survival(values, times, self.n_jobs)
-        if not check_flag("extend", extend) and (past := is_past(times, last)).any():
-            survival = np.where(past & (survival > 0), np.nan, survival)
-        return pd.DataFrame(survival, table.index, pd.Index(times, name="time"), copy=False)
-
-    def _explained(self, predicted: Predicted) -> Predicted:
-        strata = self._strata()
-        ends = [self.last_time_] if strata is None else strata.last_times.tolist()
-        warn_of_unknown(np.asarray(predicted), ends, self.time_unit_)
-        return predicted
-
-    def _strata(self) -> Strata | None:
-        return getattr(self.predictor_, "strata", None)
-
-    def _labelled(self, X: Any, y: Any, **weights: Any) -> Sample:
-        features = self._features()
-        return read_new_survival(self.design_, X, y, features=features, **weights)
-
-
-def _in_blocks(predict: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """Predict a number for each row, without holding all the curves at once."""
-    blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
-    return np.concatenate([predict(block) for block in blocks])
+        if cause is None or not design.causes:
+            return sample
+        return replace(sample, y=never_after_another(sample.outcome, self._code(cause)))

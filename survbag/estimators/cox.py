@@ -33,6 +33,9 @@ class Cox(SurvivalEstimator):
     ``strata()``, ``offset()`` and ``cluster()``. The risk score is the log hazard ratio against a
     row of means, plus the log of observed over expected deaths in any stratum.
 
+    It takes delayed entry, (start, stop] rows and competing risks. With those, each cause has a
+    model of its own in `cause_models_`, which holds the attributes below.
+
     Parameters
     ----------
     penalty : "auto" or float, default="auto"
@@ -58,6 +61,7 @@ class Cox(SurvivalEstimator):
     """
 
     _specials = ("strata", "offset")
+    _outcomes = ("entry", "causes")
     penalty: float | str = "auto"
     _: KW_ONLY
     force: Any = None
@@ -118,6 +122,10 @@ class Cox(SurvivalEstimator):
             self.facts_["Outliers held in"] = show([sample.design.columns[each] for each in held])
         if plan[1]:
             self.facts_["Unpenalised"] = show([sample.design.columns[each] for each in plan[1]])
+
+    def _hazard_jumps(self) -> bool:
+        # R's CSC takes Efron's steps for chances, which overstates risk where many times tie.
+        return self.penalty == 0
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -122,6 +122,7 @@ class DSAEstimator(Estimator):
         # scikit-learn's selectors take any coef_ for a value a column, and no tag says otherwise.
         # Without one they read `feature_importances_`.
         caller = sys._getframe().f_back  # None from R
+        caller = caller.f_back if caller and caller.f_code.co_name == "__getattr__" else caller
         if caller and caller.f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
             raise AttributeError("coef_ has a value for each term: use feature_importances_.")
         return self._equation(self.polynomial_)

@@ -11,11 +11,11 @@ from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.sample import Sample
 from survbag.reporting.importance import ranking
-from survbag.reporting.summary import Summary, summarise
+from survbag.reporting.summary import MOST_ROWS, Summary, summarise
 from survbag.storage.state import Sometimes
 from survbag.survival.curves import Curve, median, restricted_mean, thin
 from survbag.survival.predictor import OneCurve, Predictor
-from survbag.survival.risk_sets import RiskSets, kaplan_meier
+from survbag.survival.risk_sets import RiskSets
 from survbag.survival.strata import CurveByStratum, Strata, find_strata
 
 SUMMARY_TIMES = 6
@@ -27,7 +27,7 @@ class KaplanMeier(SurvivalEstimator):
 
     It takes covariates as any model does, and ignores them; every risk score is 0. With
     ``strata(arm)`` in the formula each stratum has its own curve, and its risk score is the log of
-    its observed over its expected deaths.
+    its observed over its expected deaths. With competing risks it is Aalen and Johansen's estimate.
 
     Parameters
     ----------
@@ -36,6 +36,7 @@ class KaplanMeier(SurvivalEstimator):
     """
 
     _specials = ("strata",)
+    _outcomes = ("entry", "causes")
     _: KW_ONLY
     na_action: str = "fail"
 
@@ -68,21 +69,48 @@ class KaplanMeier(SurvivalEstimator):
             self.facts_["Variables"] += (
                 f" ({n_ignored} ignored: for a curve for each group, write strata(group))"
             )
-        pooled = kaplan_meier(sample.outcome, sample.weight).steps()
+        (pooled,), hazards = _estimate(sample, None)
         if stratum is None:
-            self.predictor_ = OneCurve(pooled)
+            self.predictor_ = OneCurve(pooled, hazards[0])
             return
-        sets = RiskSets(sample.outcome, stratum)
-        hazard = sets.hazard(sample.weight)
-        curves = [sets.product_limit(hazard, each).steps() for each in range(stratum.max() + 1)]
+        curves, own = _estimate(sample, stratum)
         strata = Strata.learn(sample, stratum, curves)
-        self.predictor_, self.spread_ = CurveByStratum(pooled, strata), strata.spread(sample)
+        self.predictor_ = CurveByStratum(pooled, strata, own + hazards)
+        self.spread_ = strata.spread(sample)
+
+    def _summarise_causes(self) -> Summary:
+        """Show the incidences, since each cause's own curve would overstate its risk."""
+        strata, times = self._strata(), thin(self.times_, SUMMARY_TIMES)
+        values = np.full(
+            (1 if strata is None else len(strata.codes), len(self.design_.features)), np.nan
+        )
+        if strata is not None:
+            values[:, self.design_.is_stratum] = strata.codes
+        names = ["event-free", *self.design_.causes]
+        states = self.predictor_.states(values, times, range(len(names)))
+        if strata is not None:
+            states[:, (strata.last_times[:, None] < times) & (states[0] > 0)] = np.nan
+        headings = ["Probabilities"] if strata is None else strata.names()[:MOST_ROWS]
+        index = pd.Index(times, name="time")
+        tables = {h: pd.DataFrame(states[:, i].T, index, names) for i, h in enumerate(headings)}
+        return summarise("Aalen-Johansen estimate", self._facts(), tables)
+
+    def _hazard_jumps(self) -> bool:
+        return True
 
     def _check_state(self) -> None:
         super()._check_state()
         require(isinstance(self.predictor_, OneCurve | CurveByStratum), "the kind of predictor")
         if hasattr(self, "spread_"):
             check_arrays(self, "spread_", np.float64, len(self.design_.variables))
+
+
+def _estimate(sample: Sample, stratum: np.ndarray | None) -> tuple[list[Curve], list[Curve]]:
+    """Give each stratum's survival curve, and its cumulative hazard."""
+    sets = RiskSets(sample.outcome, stratum)
+    hazard, strata = sets.hazard(sample.weight), range(len(sets.edges) - 1)
+    curves = [sets.product_limit(hazard, each).steps() for each in strata]
+    return curves, [sets.running_sum(hazard, each).steps() for each in strata]
 
 
 def _median_and_mean(curve: Curve, horizon: float) -> tuple[str, float]:

@@ -86,19 +86,20 @@ def read_seed(random_state: Any) -> np.random.SeedSequence:
     return np.random.SeedSequence(check_integer("random_state", random_state, low=0))
 
 
-def read_times(times: Any, time_unit: str | None = None) -> np.ndarray:
+def read_times(times: Any, time_unit: str | None = None, name: str = "times") -> np.ndarray:
     """Return the times at which a result is asked for, in the order given."""
-    column = read_column(times if np.iterable(times) else [times], "times")
+    column = read_column(times if np.iterable(times) else [times], name)
     if is_duration(column) and time_unit is None:
         raise ValueError(
-            "times are timedeltas, but the outcome's unit is not known. Give numbers in that unit."
+            f"{name} holds timedeltas, but the outcome's unit is not known. "
+            "Give numbers in that unit."
         )
-    numbers = as_numbers(as_typed(column), "times")
+    numbers = as_numbers(as_typed(column), name)
     if len(numbers) == 0:
-        raise ValueError("times is empty: give at least one time.")
+        raise ValueError(f"{name} is empty: give at least one time.")
     wrong = ~(np.isfinite(numbers) & (numbers >= 0))
     if wrong.any():
-        raise ValueError(f"times must be finite and not negative; got {show(numbers[wrong])}.")
+        raise ValueError(f"{name} must be finite and not negative; got {show(numbers[wrong])}.")
     return np.array(numbers)
 
 

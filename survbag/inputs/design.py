@@ -1,7 +1,7 @@
 """How columns of data become a model's features, and features become R's dummy columns."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,6 +48,8 @@ class Design:
         The features that are written offset(x).
     cluster : str or None
         The column that cluster() names.
+    subject : str or None
+        The column that told whose rows were whose, if the outcome had entry times.
     """
 
     inputs: tuple[str, ...]
@@ -68,6 +70,12 @@ class Design:
     cluster: str | None = None
     status_labels: dict[str, int] = field(default_factory=dict)
     causes: tuple[str, ...] = ()
+    subject: str | None = None
+
+    def of_cause(self, code: int) -> Self:
+        """Read one cause as the event, and the others as censoring."""
+        labels = {label: int(each == code) for label, each in self.status_labels.items()}
+        return replace(self, causes=(), status_labels=labels)
 
     def is_covariate(self, features: np.ndarray) -> np.ndarray:
         """Mark the `features` that are neither strata nor offsets."""

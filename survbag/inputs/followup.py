@@ -15,7 +15,6 @@ from survbag.inputs.columns import (
     as_factor,
     as_numbers,
     is_duration,
-    level_codes,
     read_column,
 )
 from survbag.inputs.formula.constants import read_levels
@@ -155,22 +154,21 @@ class Followup:
         unit = "days" if is_duration(time) else None
         return cls(times, coding.read(status, names[1]), entries, tuple(names), coding, unit)
 
-    def with_causes(self, causes: tuple[str, ...]) -> Self:
-        """Code the events as those of a model that was fitted to these `causes`."""
-        own = self.coding.events
-        if not causes and len(own) <= 1:
+    def as_fitted(self, fitted: Coding) -> Self:
+        """Give each labelled event the code that it had in fitting."""
+        own, causes = self.coding.events, fitted.causes
+        is_plain = not causes and len(own) <= 1 and not set(own) <= set(fitted.labels)
+        if self.coding == fitted or is_plain or not (own or causes):
             return self
-        if not causes or not own:
-            fitted = f"the competing risks {show(causes)}" if causes else "one kind of event"
+        if not own or not fitted.labels:
+            before = f"the competing risks {show(causes)}" if causes else "one kind of event"
             found = f"the causes {show(own)}" if own else "one kind of event"
             raise ValueError(
-                f"The model was fitted to {fitted}, but the status {self.names[1]!r} has {found}. "
-                "Declare the outcome as in fitting; censored= keeps the labels of its causes."
+                f"The model was fitted to {before}, but the status {self.names[1]!r} has {found}. "
+                "Declare the outcome as in fitting, with every cause as a level of its status."
             )
-        cause = Factor(np.nan_to_num(self.cause).astype(int) - 1, own)
-        codes = np.nan_to_num(level_codes(cause, causes, self.names[1]) + 1)
-        coding = Coding(None, {label: code for code, label in enumerate(causes, 1)})
-        return replace(self, cause=np.where(self.cause > 0, codes, self.cause), coding=coding)
+        codes = fitted.read(Factor(np.nan_to_num(self.cause).astype(int) - 1, own), self.names[1])
+        return replace(self, cause=np.where(self.cause > 0, codes, self.cause), coding=fitted)
 
     def missing(self) -> dict[str, np.ndarray]:
         """Mark the missing rows of each column, by what messages call it."""

@@ -82,6 +82,10 @@ def read_survival(
         status_labels=coding.labels,
         causes=coding.causes,
     )
+    if followup.entry is not None:
+        design = replace(
+            design, subject=groups.strip() if isinstance(groups, str) else reader.cluster
+        )
     return replace(sample, design=design, time_unit=followup.time_unit)
 
 
@@ -162,13 +166,13 @@ def read_new_survival(
     """
     reader = Reader(X, y, na_action)
     left = _new_left(design, reader, y)
+    fitted = Coding(design.event_code, design.status_labels)
     if left is None:
         followup = read_followup(y)
     else:
-        fitted = Coding(design.event_code, design.status_labels)
         coding = fitted if reader.recall(design, left) and fitted != Coding() else None
         followup = evaluate_followup(left, reader.evaluator, coding)
-    outcome = _complete(reader, followup.with_causes(design.causes), groups, counts)
+    outcome = _complete(reader, followup.as_fitted(fitted), groups, counts)
     sample = _sample(reader, outcome, sample_weight, groups, counts, None, design, features)
     table = design.align(reader.table, in_part=features is not None)
     return replace(sample, table=table, time_unit=followup.time_unit)

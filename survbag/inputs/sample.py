@@ -110,9 +110,7 @@ class Sample:
 
     def of_cause(self, code: int) -> Self:
         """Make one cause the event, and the others censoring."""
-        labels = {label: int(each == code) for label, each in self.design.status_labels.items()}
-        design = replace(self.design, causes=(), status_labels=labels)
-        return replace(self, design=design, y=self.outcome.of_cause(code))
+        return replace(self, design=self.design.of_cause(code), y=self.outcome.of_cause(code))
 
     def take(self, rows: np.ndarray) -> Self:
         """Select rows, keeping the design. A row taken twice is two copies of one patient."""

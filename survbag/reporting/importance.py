@@ -1,5 +1,7 @@
 """The table of variables' importance, and its plot."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -30,3 +32,16 @@ def ranking(design: Design, figures: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(figures, pd.Index(design.variables, name="variable"))
     table.columns = ["importance", "lower", "upper"][: table.shape[1]]
     return table.sort_values("importance", ascending=False, kind="stable")
+
+
+def blend_importance(
+    design: Design, tables: Mapping[str, pd.DataFrame], weights: Sequence[float]
+) -> pd.DataFrame:
+    """Average each variable's share of several rankings; their own shares follow that column."""
+    own = {name: table["importance"].clip(lower=0) for name, table in tables.items()}
+    shares = pd.DataFrame(own, pd.Index(design.variables, name="variable"))
+    shares = (shares / shares.sum()).fillna(0.0)
+    blended = shares @ np.array(weights)
+    shares = shares.rename(columns={"importance": "importance.1"})
+    shares.insert(0, "importance", blended / (blended.sum() or 1.0))
+    return shares.sort_values("importance", ascending=False, kind="stable")

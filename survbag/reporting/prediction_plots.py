@@ -8,7 +8,12 @@ from survbag.reporting.axes import Axes, axes, plain
 MOST_LABELLED = 10
 
 
-def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: Axes | None = None) -> Axes:
+def plot_survival(
+    curves: pd.DataFrame,
+    time_unit: str | None,
+    ax: Axes | None = None,
+    label: str = "Predicted survival",
+) -> Axes:
     """Draw each row of a table of rows x ascending times; label the curves if they are few."""
     ax = axes(ax)
     few = len(curves) <= MOST_LABELLED
@@ -18,13 +23,25 @@ def plot_survival(curves: pd.DataFrame, time_unit: str | None, ax: Axes | None =
         title = plain(str(curves.index.name or "Row"))
         ax.legend(lines, [plain(str(row)) for row in curves.index], title=title, frameon=False)
     ax.set_xlabel(f"Time ({time_unit})" if time_unit else "Time")
-    ax.set_ylabel("Predicted survival")
+    ax.set_ylabel(plain(label))
     ax.set_xlim(left=0)
     ax.set_ylim(0, 1.02)
     return ax
 
 
-def plot_partial_dependence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_incidence(
+    curves: pd.DataFrame, time_unit: str | None, ax: Axes | None, cause: str | None
+) -> Axes:
+    """Draw rising curves, on a scale that suits a rare cause."""
+    label = f"Predicted incidence of {cause}" if cause else "Predicted incidence"
+    ax = plot_survival(curves, time_unit, ax, label)
+    ax.set_ylim(0, min(1.02, 1.1 * ax.dataLim.ymax) if ax.dataLim.ymax > 0 else 1.02)
+    return ax
+
+
+def plot_partial_dependence(
+    table: pd.DataFrame, ax: Axes | None = None, cause: str | None = None
+) -> Axes:
     """Draw mean predictions: lines against a numeric variable, points against a factor."""
     ax = axes(ax)
     if pd.api.types.is_any_real_numeric_dtype(table.index):
@@ -36,10 +53,12 @@ def plot_partial_dependence(table: pd.DataFrame, ax: Axes | None = None) -> Axes
         ax.set_xlim(-0.5, len(table) - 0.5)
     ax.set_xlabel(plain(str(table.index.name)))
     if table.columns.name == "time":
-        ax.set_ylabel("Mean predicted survival")
+        ax.set_ylabel(
+            plain(f"Mean predicted incidence of {cause}" if cause else "Mean predicted survival")
+        )
         ax.legend(lines, [f"{time:g}" for time in table.columns], title="Time", frameon=False)
     else:
-        ax.set_ylabel("Mean risk score")
+        ax.set_ylabel(plain(f"Mean risk score for {cause}" if cause else "Mean risk score"))
     return ax
 
 

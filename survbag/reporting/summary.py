@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from survbag.inputs.outcome import CENSORED
 from survbag.inputs.sample import Sample
 
 MOST_ROWS = 25
@@ -33,6 +34,27 @@ def _table(table: pd.DataFrame | pd.Series | str) -> str:
     text = table.head(MOST_ROWS).to_string(float_format=lambda value: f"{value:.4g}")
     hidden = len(table) - MOST_ROWS
     return text if hidden <= 0 else f"{text}\n... and {hidden} more"
+
+
+def join_causes(facts: Mapping[str, object], summaries: Mapping[str, str]) -> Summary:
+    """Put each cause's summary under the `facts` of the whole, without repeating those."""
+    told, sections = [f"{label}: {fact}".split() for label, fact in facts.items()], {}
+    for cause, summary in summaries.items():
+        title, _, *lines = summary.split("\n")
+        own = (line for line in lines if line.split() not in told and line[:6] != "Cause:")
+        sections[f"Hazard of {cause}"] = "\n".join(f"  {line}".rstrip() for line in own)
+    return summarise(f"{title}, for each of the competing risks", facts, sections)
+
+
+def describe_status(sample: Sample) -> dict[str, str]:
+    """Say which labels meant censored, and count each competing cause."""
+    causes, labels = sample.outcome.causes, sample.design.status_labels
+    counts = np.bincount(sample.outcome.cause, minlength=len(causes) + 1) if causes else [0]
+    facts = {
+        "Causes": ", ".join(f"{c} ({n})" for c, n in zip(causes, counts[1:], strict=True)),
+        "Censored": ", ".join(v for v, code in labels.items() if not code and v != CENSORED),
+    }
+    return {label: fact for label, fact in facts.items() if fact}
 
 
 def describe_weights(sample: Sample) -> dict[str, str]:

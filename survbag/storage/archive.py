@@ -76,6 +76,11 @@ class Saveable:
         finally:
             draft.unlink(missing_ok=True)
 
+    @classmethod
+    def _owner(cls, state: dict[str, Any]) -> type:
+        """Name the class whose annotations and checks describe a fit with this `state`."""
+        return cls
+
     def _check_arguments_present(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, NotSaved):

@@ -117,12 +117,13 @@ class Loader:
         """Rebuild a fitted estimator."""
         model = read_object(node["estimator"], node["arguments"])
         require(isinstance(model, kind), "the kind of estimator")
-        hints = _hints(model.__class__)
         state = {f"{name}_": part for name, part in node["report"].items()}
+        owner = model._owner(state)
+        hints = _hints(owner)
         vars(model).update(self._named(state | {"predictor_": node["predictor"]}, hints))
         for name, hint in hints.items():
             require(name in vars(model) or get_origin(hint) is Annotated, f"the lack of {name}")
-        model._check_state()
+        owner._check_state(model)
         return model
 
     def read(self, node: Any, hint: Any) -> Any:

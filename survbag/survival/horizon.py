@@ -1,5 +1,7 @@
 """The time up to which models are fitted, tuned and scored."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from survbag.inputs.outcome import Outcome
@@ -11,7 +13,8 @@ ROWS_BEYOND, EVENTS_BEYOND = 0.2, 0.3
 
 def automatic_horizon(outcome: Outcome, weight: np.ndarray) -> float:
     """Find the latest time that 20% of the rows reach or, if later, 30% of the events."""
-    sets, weight = RiskSets(outcome[weight > 0]), weight[weight > 0]
+    # A row reaches every time before its exit, whenever it entered.
+    sets, weight = RiskSets(replace(outcome, entry=None)[weight > 0]), weight[weight > 0]
     # Without an event before it, every row would have the same restricted time.
     latest = int(sets.deaths(weight).astype(bool).argmax()) + 1
     for counted, share in ((weight, ROWS_BEYOND), (weight * sets.event, EVENTS_BEYOND)):

@@ -11,6 +11,9 @@ import numpy as np
 from survbag.inputs.outcome import Outcome
 from survbag.survival.curves import Curve, steps_taken
 
+# What is left of a sum, at most, when the same terms are taken away in another order.
+RESIDUE = 1e-13
+
 
 class RiskSets:
     """A set for each distinct time of each stratum: sorted once, summed under many weightings.
@@ -69,7 +72,9 @@ class RiskSets:
         if len(self._late):
             late = np.bincount(self.first[self._late] - 1, weight[self._late], len(total))
             for start, stop in pairwise(self.edges.tolist()):
-                total[start:stop] -= late[start:stop][::-1].cumsum()[::-1]
+                waiting = late[start:stop][::-1].cumsum()[::-1]
+                total[start:stop] -= waiting
+                total[start:stop][total[start:stop] < RESIDUE * waiting] = 0
         return np.maximum(total, 0, out=total)
 
     def hazard(self, weight: np.ndarray, risk: np.ndarray | float = 1.0) -> np.ndarray:
@@ -80,6 +85,11 @@ class RiskSets:
         """Give the hazard of censoring, among those who outlive each time."""
         censored = self.leaving(weight * ~self.event)
         return ratio(censored, self.staying(weight) + censored)
+
+    def running_sum(self, hazard: np.ndarray, stratum: int = 0) -> Curve:
+        """Add up one stratum's hazards."""
+        sets = slice(*self.edges[stratum : stratum + 2])
+        return Curve(self.times[sets], hazard[sets].cumsum(), 0.0)
 
     def product_limit(self, hazard: np.ndarray, stratum: int = 0) -> Curve:
         """Turn one stratum's hazards into the chance of escaping them."""

@@ -1,6 +1,6 @@
 """A curve for each stratum, and the stratum of each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from survbag.consistency import check_arrays, require, within
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
 from survbag.survival.curves import Curve
-from survbag.survival.predictor import Predictor
+from survbag.survival.predictor import Predictor, minus_log_survival
 from survbag.survival.risk_sets import RiskSets
 
 
@@ -39,9 +39,8 @@ class Strata:
     ) -> Self:
         """Keep the `curves`, for rows whose covariates multiply the hazard by `risk`."""
         sets, weight, counted = RiskSets(sample.outcome), sample.weight, sample.weight > 0
-        expected = np.bincount(
-            stratum, weight * risk * sets.hazard(weight, risk).cumsum()[sets.last]
-        )
+        total = np.append(0, sets.hazard(weight, risk).cumsum())
+        expected = np.bincount(stratum, weight * risk * (total[sets.last + 1] - total[sets.first]))
         # Half a death keeps a stratum without any finite.
         excess = np.log((np.bincount(stratum, weight * sets.event) + 0.5) / (expected + 0.5))
         codes = np.empty((len(curves), sample.design.is_stratum.sum()), np.int64)
@@ -100,8 +99,11 @@ class CurveByStratum(Predictor):
     """The same curve for all rows of a stratum."""
 
     kind = "curve by stratum"
+    is_table = True
     curve: Curve  # of all strata together
     strata: Strata
+    # Nelson and Aalen's, which go on after a curve has reached 0: each stratum's, then the pooled.
+    hazards: list[Curve] | None = None
 
     def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Give the log of observed over expected deaths in each row's stratum."""
@@ -113,9 +115,36 @@ class CurveByStratum(Predictor):
         """Read each row's stratum's curve."""
         return self.strata.at(values, times, self.curve)
 
+    def cumulative_hazard(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Go on past a time at which all who were at risk died."""
+        if self.hazards is None:
+            return super().cumulative_hazard(values, times)
+        hazards = [minus_log_survival(hazard) for hazard in self.hazards]
+        return replace(self, hazards=hazards).summed_jumps(values, times)
+
+    def summed_jumps(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Read each row's stratum's hazard."""
+        if self.hazards is None:
+            return super().summed_jumps(values, times)
+        return replace(self.strata, curves=self.hazards[:-1]).at(values, times, self.hazards[-1])
+
+    def features(self) -> np.ndarray:
+        """Read the strata."""
+        return np.flatnonzero(self.strata.design.is_stratum)
+
     def steps(self) -> np.ndarray:
         """List the steps of all strata."""
-        return self.curve.times
+        if self.curve.values.all():
+            return self.curve.times
+        return np.unique(np.concatenate([curve.times for curve in self.strata.curves]))
+
+    def check(self, design: Design) -> None:
+        """Check a loaded record."""
+        require(self.hazards is None or len(self.hazards) == len(self.strata.curves) + 1, "strata")
 
 
 def _codes(design: Design, values: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def test_a_median_that_is_never_reached_is_infinite():
 
 def test_rows_in_blocks_give_the_same_times(cox, data, monkeypatch):
     at_once = cox.predict_time(data)
-    monkeypatch.setattr("survbag.estimators.base.ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("survbag.estimators.curves.ROWS_AT_ONCE", 7)
     assert_allclose(cox.predict_time(data), at_once)
 
 

@@ -41,8 +41,15 @@ class ProportionalHazards(Predictor):
         """Scale the baseline."""
         if self.strata is None:
             return proportional_curves(self.baseline, self._log_ratio(values), times)
-        baselines = self.strata.at(values, times, self.baseline)
-        return np.exp(-relative_risk(self._log_ratio(values))[:, None] * baselines)
+        return np.exp(-self.cumulative_hazard(values, times))
+
+    def cumulative_hazard(
+        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    ) -> np.ndarray:
+        """Scale the baseline."""
+        strata, pooled = self.strata, self.baseline
+        baselines = pooled.at(times) if strata is None else strata.at(values, times, pooled)
+        return relative_risk(self._log_ratio(values))[:, None] * baselines
 
     def steps(self) -> np.ndarray:
         """List the baseline's steps."""

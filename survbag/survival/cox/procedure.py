@@ -85,7 +85,7 @@ def _stratified(
 ) -> ProportionalHazards:
     baselines = [likelihood.baseline(each) for each in range(stratum.max() + 1)]
     sets = RiskSets(sample.outcome)
-    pooled = Curve(sets.times, sets.hazard(sample.weight, risk).cumsum(), 0.0).steps()
+    pooled = sets.running_sum(sets.hazard(sample.weight, risk)).steps()
     return replace(
         predictor, baseline=pooled, strata=Strata.learn(sample, stratum, baselines, risk)
     )
