@@ -5,11 +5,16 @@ at risk over Kaplan-Meier's curve. This holds whether follow-up ends at an age, 
 after entry. Without delayed entry it is Kaplan-Meier's G.
 """
 
+import warnings
+
 import numpy as np
 
 from survbag.inputs.outcome import Outcome
 from survbag.survival.curves import Curve
 from survbag.survival.risk_sets import RiskSets, ratio
+
+# With no more rows than this at risk, one event stands for a tenth of the population or more.
+FEW_AT_RISK = 10
 
 
 class Views:
@@ -48,4 +53,23 @@ def refuse_entry(outcome: Outcome, model: str) -> None:
         raise ValueError(
             f"{model} cannot make up for delayed entry, as it does not model who has entered. "
             'Use censoring="adaptive" or "km".'
+        )
+
+
+def warn_of_thin_start(outcome: Outcome, stacklevel: int) -> None:
+    """Point out events among a few rows, where at least twice as many are at risk later."""
+    if outcome.entry is None:
+        return
+    sets, ones = RiskSets(outcome), np.ones(len(outcome))
+    at_risk = sets.at_risk(ones)
+    most_later = np.maximum.accumulate(at_risk[::-1])[::-1]
+    thin = (sets.deaths(ones) > 0) & (at_risk <= FEW_AT_RISK) & (most_later >= 2 * FEW_AT_RISK)
+    if thin.any():
+        time = sets.times[thin][-1]
+        warnings.warn(
+            f"At the event at time {time:g}, only {at_risk[thin][-1]:.0f} of the scored rows were "
+            "at risk, as most entered later. It weighs so much that the weighted scores are "
+            f"unreliable. Score only those who outlive a time after {time:g}: in compare, "
+            "with given=.",
+            stacklevel=stacklevel + 1,
         )

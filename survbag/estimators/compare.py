@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from survbag.censoring.entry import warn_of_thin_start
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.inputs.arguments import check_integer, check_jobs, read_seed, read_times
 from survbag.inputs.labelled import read_new_survival, read_survival
@@ -115,6 +116,7 @@ def compare(
     times = _read_times(times, followed.take(scored), training.outcome[training.weight > 0], given)
     G = censoring.bind(followed).fit(testing.weights.only(scored).values)
     warn_once(G.notes)
+    warn_of_thin_start(followed.outcome[scored], stacklevel=2)
 
     seeds = rng.integers(2**31, size=len(splits))
     trial = Trial(training, testing, splits, seeds, times, causes, given)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survbag.censoring.entry import warn_of_thin_start
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, warn_once
 from survbag.inputs.arguments import read_counts, read_weights
@@ -108,6 +109,7 @@ def read_scorer(
     sample = Sample(design, values, outcome, learning, None, table, rows)
     G = model.bind(sample).fit(sample.weight)
     warn_once(G.notes)
+    warn_of_thin_start(scored[weights.values > 0], stacklevel=3)
     return replace(Scorer.of(scored, weights.values, G), cause=code)
 
 

@@ -1,26 +1,26 @@
 """Predictions as the scorer takes them: for each cause, the chance of not having had it."""
 
-from typing import Any
-
 import numpy as np
 
 from survbag.inputs.outcome import Outcome
-from survbag.survival.curves import ROUNDING, steps_taken
+from survbag.survival.curves import steps_taken
+from survbag.survival.predictor import Predictor
 from survbag.survival.risk_sets import RiskSets
 
 
 def predicted_chances(
-    predictor: Any,
-    competing: bool,
+    predictor: Predictor,
     values: np.ndarray,
     times: np.ndarray,
+    given: float | None = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """Predict at times in any order, in shape (n_causes, n_times, n_rows)."""
-    if not competing:
-        return predictor.survival(values, times, n_jobs).T[None]
+    """Predict for rows that outlive `given`, in shape (n_causes, n_times, n_rows)."""
     ascending, position = np.unique(times, return_inverse=True)
-    return 1 - predictor.incidence(values, ascending, n_jobs).transpose(0, 2, 1)[:, position]
+    since, n_causes = None if given is None else np.full(len(values), given), predictor.n_causes()
+    codes = [0] if n_causes == 1 else range(1, n_causes + 1)
+    states = predictor.states(values, ascending, codes, since, n_jobs).transpose(0, 2, 1)
+    return states[:, position] if n_causes == 1 else 1 - states[:, position]
 
 
 def observed_chances(outcome: Outcome, weight: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -33,11 +33,3 @@ def observed_chances(outcome: Outcome, weight: np.ndarray, times: np.ndarray) ->
         hazards = [RiskSets(outcome.of_cause(code)).hazard(weight) for code in codes]
         chances = 1 - np.pad(survival[:-1] * hazards, ((0, 0), (1, 0))).cumsum(axis=1)
     return chances[:, steps_taken(sets.times, times)]
-
-
-def among_survivors(chances: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    """Condition on no event by the time of the `earlier` chances; NaN where that had no chance."""
-    n_others = len(earlier) - 1
-    alive = earlier.sum(axis=0) - n_others
-    alive = np.where(alive > ROUNDING * n_others, alive, np.nan)
-    return ((chances - (earlier - alive)) / alive).clip(0, 1)

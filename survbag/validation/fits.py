@@ -1,7 +1,7 @@
 """One way to drive any survival estimator: ours, scikit-survival's, pipelines and searches."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -71,15 +71,28 @@ class ForeignFit(Predictor):
                 blocks.append(read_functions(last.predict_survival_function(covariates), times))
         return np.concatenate(blocks)
 
-    def incidence(
-        self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
+    def n_causes(self) -> int:
+        """Count the causes. If there are several, the last step is one of ours."""
+        return len(self.design.causes) or 1
+
+    def states(
+        self,
+        values: np.ndarray,
+        times: np.ndarray,
+        codes: Sequence[int],
+        given: np.ndarray | None = None,
+        n_jobs: int | None = None,
     ) -> np.ndarray:
-        """Ask the last step, which under competing risks is one of ours."""
+        """Ask the last step, if it is one of ours."""
+        if not _is_ours(_steps(self.estimator)[-1]):
+            return super().states(values, times, codes, given, n_jobs)
         last, covariates = self._last_step(values)
-        return last.predictor_.incidence(last.design_.encode(covariates), times, n_jobs)
+        return last.predictor_.states(last.design_.encode(covariates), times, codes, given, n_jobs)
 
     def cause_risk(self, values: np.ndarray, code: int, n_jobs: int | None = None) -> np.ndarray:
-        """Ask the last step."""
+        """Ask the last step, if there are several causes."""
+        if not self.design.causes:
+            return self.risk(values, n_jobs)
         last, covariates = self._last_step(values)
         return last.predictor_.cause_risk(last.design_.encode(covariates), code, n_jobs)
 
@@ -171,7 +184,7 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
     return fit
 
 
-def predictor_of(fitted: Any) -> Any:
+def predictor_of(fitted: Any) -> Predictor:
     """Find the predictor of what `fit_on` gave."""
     return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_
 

@@ -15,7 +15,7 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.metrics.arguments import read_risk, read_survival_table
 from survbag.parallel import spread
-from survbag.validation.chances import among_survivors, observed_chances, predicted_chances
+from survbag.validation.chances import observed_chances, predicted_chances
 from survbag.validation.fits import fit_on, naming, predictor_of, seeded
 
 GRID_STEPS = 100
@@ -97,44 +97,26 @@ class Trial:
     def predict(self, model: Any, fold: int) -> ByCause:
         """Fit `model` on a fold's training rows, and predict for its validation rows."""
         training = self.training.take(self.splits[fold][0])
-        # One death among the first few at risk can take a curve to 0, and nothing follows from
-        # that. The model is then fitted to those who outlive `given`.
-        predicted = self._predict(model, fold, training, self.given)
-        return predicted or self._predict(model, fold, self._survivors(fold), None)
-
-    def _predict(self, model: Any, fold: int, training: Sample, given: float | None) -> ByCause:
-        """Predict nothing if the model gives a row no chance of outliving `given`."""
         if not training.weight @ training.outcome.event > 0:
             return self._marginal(fold)
         fitted = fit_on(seeded(model, int(self.seeds[fold])), training)
         predictor, values = predictor_of(fitted), self.testing.values[self.splits[fold][1]]
-        n_jobs, competing = getattr(fitted, "n_jobs", None), bool(self.outcome.causes)
-        times = self._all_times if given is None else np.append(self._all_times, given)
-        chances = predicted_chances(predictor, competing, values, times, n_jobs)
-        if given is not None:
-            chances = among_survivors(chances[:, :-1], chances[:, -1:])
-            if np.isnan(chances).any():
-                return {}
+        n_jobs = getattr(fitted, "n_jobs", None)
+        chances = predicted_chances(predictor, values, self._all_times, self.given, n_jobs)
 
         def of_cause(code: int) -> Predictions:
-            if competing:
-                risk = predictor.cause_risk(values, code, n_jobs)
-            else:
-                risk = predictor.risk(values, n_jobs)
+            risk = predictor.cause_risk(values, code, n_jobs)
             table = read_survival_table(chances[code - 1].T, len(values), len(self._all_times))
             return Predictions(read_risk(risk, len(values))[:, 0], table.T)
 
         return {code: of_cause(code) for code in self.causes}
 
-    def _survivors(self, fold: int) -> Sample:
-        rows = self.splits[fold][0]
-        if self.given is not None:
-            rows = rows[self.training.outcome.time[rows] > self.given]
-        return from_time(self.training.take(rows), self.given)
-
     def _marginal(self, fold: int) -> ByCause:
-        training, n_rows = self._survivors(fold), len(self.splits[fold][1])
-        curves = observed_chances(training.outcome, training.weight, self._all_times)
+        rows, n_rows = self.splits[fold][0], len(self.splits[fold][1])
+        outcome, weight = self.training.outcome[rows], self.training.weight[rows]
+        if self.given is not None:
+            weight = weight * (outcome.time > self.given)
+        curves = observed_chances(outcome, weight, self._all_times)
         tables = np.broadcast_to(curves[..., None], (*curves.shape, n_rows))
         return {code: Predictions(np.zeros(n_rows), tables[code - 1]) for code in self.causes}
 
