@@ -17,6 +17,7 @@ from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.estimators.uncensored_dsa import DSAClassifier, DSARegressor
 from survbag.inputs.followup import Surv
+from survbag.inputs.landmarks import landmarks
 from survbag.prior.priors import Prior
 from survbag.storage import load
 
@@ -42,6 +43,7 @@ __all__ = [
     "datasets",
     "dsa_path",
     "ipcw",
+    "landmarks",
     "load",
     "metrics",
 ]

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.pages import RESULTS, markdown, write_page
-from benchmarks.speed import scale, survey, targets
+from benchmarks.speed import outcomes, scale, survey, targets
 
 PAGE = """# Speed
 
@@ -33,6 +33,12 @@ censoring of mean 3.
 - grf has `fast.logrank = TRUE, honesty = FALSE, sample.fraction = 0.632` and no out-of-bag
   predictions. Both forests have leaves of 15, or of 5 on 50 rows. Curves are at every event time.
   Concordance is on 1,000 new rows.
+
+## Delayed entry, strata and competing risks
+
+Whole fits, from a formula and a data frame.
+
+{outcomes}
 
 ## Starting up
 
@@ -84,6 +90,7 @@ def main():
     }
     tables = {
         "targets": targets.table,
+        "outcomes": outcomes.table,
         "start_up": targets.start_up,
         "survey": survey.table,
         "basics": survey.basics,

@@ -54,6 +54,15 @@ basics <- function() {
   )
 }
 
+cox_model <- function(fitter, formula) {
+  library(survival)
+  fit <- if (fitter == "CSC") riskRegression::CSC else coxph
+  Hist <- prodlim::Hist
+  formula <- stats::as.formula(formula)
+  data <- data.frame(time, status, x)
+  seconds(function() fit(formula, data = data))
+}
+
 CoxCensoring <- function() {
   control <- survival::coxph.control()
   leaving <- cbind(2 * rank(time) - status, 1 - status)

@@ -5,11 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from survbag.inputs.outcome import Outcome
+from survbag.inputs.table import Table
 
 # So many rows that begin where the row above was censored are no chance, if they are most.
 LEAST_CONTINUED = 5
+# Where a table of landmarks keeps the name of its column of subjects.
+SUBJECT = "survbag.subject"
 
 
 def order_episodes(
@@ -59,5 +63,16 @@ def warn_of_episodes(outcome: Outcome) -> None:
         warnings.warn(
             f"{continued.sum()} rows start where the row above stopped, like a subject's (start, "
             "stop] rows, but each is taken for a patient. Give groups= to name the subjects.",
+            stacklevel=2,
+        )
+
+
+def warn_of_landmarks(table: Table) -> None:
+    """Point out a table of landmarks that is fitted without its groups."""
+    name = getattr(table.source, "attrs", {}).get(SUBJECT)
+    if isinstance(name, str) and name in table and pd.Index(table.raw(name)).has_duplicates:
+        warnings.warn(
+            f"This table has a row for each landmark of a subject. Give groups={name!r}, or folds "
+            "and resamples will divide subjects, and flatter the fit.",
             stacklevel=2,
         )

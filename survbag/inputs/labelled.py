@@ -10,7 +10,7 @@ import numpy as np
 from survbag.inputs.columns import Factor
 from survbag.inputs.copies import find_patients
 from survbag.inputs.design import Design
-from survbag.inputs.episodes import join_episodes, order_episodes, warn_of_episodes
+from survbag.inputs.episodes import join_episodes, order_episodes, warn_of_episodes, warn_of_landmarks
 from survbag.inputs.followup import (
     STATUS_NAMES,
     Followup,
@@ -59,6 +59,8 @@ def read_survival(
     outcome = _complete(reader, followup, groups, counts)
     sample = _sample(reader, outcome, sample_weight, groups, counts)
     outcome = sample.outcome
+    if groups is None and reader.cluster is None:
+        warn_of_landmarks(reader.table)
     if reader.left is None:
         status = outcome.cause.astype(float)
         times = _equal_features(sample, followup.time[reader.rows])

@@ -71,7 +71,11 @@ split_outcome <- function(formula, data) {
   column <- data[[name]]
   if (is_surv(column)) {
     if (attr(column, "type") != "right") {
-      stop("'", name, "' must be right-censored, with no delayed entry.", call. = FALSE)
+      stop(
+        "The column '", name, "' must be right-censored, with one kind of event. Write delayed ",
+        "entry or competing risks in the formula, as Surv(entry, exit, cause).",
+        call. = FALSE
+      )
     }
     parts <- utils::tail(make.unique(c(names(data), paste0(name, c(".time", ".status")))), 2L)
     data[parts] <- list(unclass(column)[, 1L], unclass(column)[, 2L])

@@ -50,7 +50,7 @@ PREDICTIONS <- c(
   risk = "predict", time = "predict_time", survival = "predict_survival",
   cumhaz = "predict_cumulative_hazard", median = "predict_median",
   rmean = "predict_restricted_mean", response = "predict_response",
-  prob = "predict_proba", class = "predict"
+  incidence = "predict_incidence", prob = "predict_proba", class = "predict"
 )
 
 prediction_types <- function(object) {
@@ -90,14 +90,22 @@ model_columns <- function(object, data) {
 
 # pec and Score stop at an NA, and a resample's follow-up may end before the times that they score.
 predictSurvProb.survbag <- function(object, newdata, times, ...) {
+  extended(object, newdata, times, "survival")
+}
+
+extended <- function(object, newdata, times, type, ...) {
   last <- member(object, "last_time_", "survival curves")
   if (is.numeric(times) && any(times > last)) {
     warning("Curves were carried past the end of follow-up, at ", format(last), ".", call. = FALSE)
   }
-  predict(object, newdata, type = "survival", times = times, extend = TRUE)
+  predict(object, newdata, type = type, times = times, extend = TRUE, ...)
 }
 
-predictRisk.survbag <- function(object, newdata, times, ...) {
+predictRisk.survbag <- function(object, newdata, times, cause = NULL, ...) {
+  # One minus event-free survival would be the risk of any cause.
+  if (length(member(object, "design_")$causes)) {
+    return(extended(object, newdata, times, "incidence", cause = cause))
+  }
   if (object$estimator != "DSAClassifier") {
     return(1 - predictSurvProb.survbag(object, newdata, times))
   }

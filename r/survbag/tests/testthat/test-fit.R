@@ -125,3 +125,13 @@ test_that("counts repeat rows, and curves end with follow-up", {
   expect_warning(risk <- riskRegression::predictRisk(counted, new, 200), "follow-up, at 100")
   expect_equal(risk, 1 - carried)
 })
+
+test_that("a risk under competing risks is that of its cause", {
+  data <- transform(veteran, cause = factor(status * trt, 0:2, c("censored", "one", "two")))
+  fit <- bagged_survival_trees(Surv(time, cause) ~ karno, data, n_estimators = 3)
+  risks <- lapply(c("one", "two"), function(cause) predictRisk.survbag(fit, data, 90, cause))
+  expect_equal(risks[[2]], predict(fit, data, "incidence", times = 90, cause = 2))
+  expect_equal(risks[[1]] + risks[[2]], 1 - predict(fit, data, "survival", times = 90))
+  expect_error(predictRisk.survbag(fit, data, 90), "give cause=")
+  expect_error(survival_dsa(Surv(time, cause) ~ karno, data), "competing risks")
+})
