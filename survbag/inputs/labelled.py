@@ -10,7 +10,12 @@ import numpy as np
 from survbag.inputs.columns import Factor
 from survbag.inputs.copies import find_patients
 from survbag.inputs.design import Design
-from survbag.inputs.episodes import join_episodes, order_episodes, warn_of_episodes, warn_of_landmarks
+from survbag.inputs.episodes import (
+    join_episodes,
+    order_episodes,
+    warn_of_episodes,
+    warn_of_landmarks,
+)
 from survbag.inputs.followup import (
     STATUS_NAMES,
     Followup,

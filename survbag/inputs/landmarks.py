@@ -55,7 +55,10 @@ def landmarks(
             "outcome and groups must be text, as in "
             'landmarks(history, "Surv(start, stop, status)", [0, 1, 2], groups="id").'
         )
-    reader, groups = Reader(outcome if "~" in outcome else f"{outcome} ~ 1", history), groups.strip()
+    reader, groups = (
+        Reader(outcome if "~" in outcome else f"{outcome} ~ 1", history),
+        groups.strip(),
+    )
     assert reader.left is not None
     followup = evaluate_followup(reader.left, reader.evaluator)
     if followup.entry is None:

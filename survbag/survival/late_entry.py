@@ -22,6 +22,10 @@ def describe_entry(sample: Sample) -> dict[str, str]:
     if entry.any():
         first = f"; curves are for those free of events at {entry.min():g}" if entry.all() else ""
         facts["Delayed entry"] = f"{np.count_nonzero(entry)} of {len(entry)}{first}"
+    # No risk set can die out if one row spans all the entries.
+    spans = outcome.time[outcome.start == entry.min()].max() > outcome.start.max()
+    if stratum is None and spans:
+        return facts
     sets = RiskSets(outcome, None if stratum is None else stratum[counted])
     ones = np.ones(len(outcome))
     at_risk = sets.at_risk(ones)
