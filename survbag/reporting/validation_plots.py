@@ -79,7 +79,9 @@ def plot_risk_groups(
         time, values = np.append(0, rows["time"]), np.append(first, rows[curve])
         ax.step(time, values, where="post", label=name, color=colour, linestyle=dashes)
         _write_below(ax, name, start, line, shift=-18, ha="right", color=colour)
-        at_risk = np.append(rows["at_risk"], 0)[np.searchsorted(rows["time"], ticks)]
+        # Those who enter at the start are counted there.
+        sets = rows[(rows["time"] > start) | (rows["at_risk"] > 0)]
+        at_risk = np.append(sets["at_risk"], 0)[np.searchsorted(sets["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _write_below(ax, str(count), tick, line, shift=0, ha="center")
     ax.legend(frameon=False, loc="best" if len(table) < 10_000 else "lower left")
