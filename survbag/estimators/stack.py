@@ -15,14 +15,17 @@ from survbag.estimators.cox import Cox
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.inputs.arguments import check_jobs, read_seed
+from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
+from survbag.reporting.importance import blend_importance
 from survbag.reporting.summary import Summary, summarise
 from survbag.resampling.folds import splits_for
 from survbag.survival.curves import thin
 from survbag.survival.horizon import automatic_horizon
 from survbag.survival.predictor import Mixture
-from survbag.validation.fits import predictor_of, read_models, seeded
+from survbag.validation.fits import name_models, predictor_of, read_models, seeded
+from survbag.validation.stack_losses import IntegratedBrier, Loss, WindowedBrier
 from survbag.validation.stacking import Stacking
 
 GRID_SIZE = 50
@@ -38,6 +41,10 @@ class SurvivalStack(SurvivalEstimator):
     fitted to all the rows. The risk score is the blend's probability of an event, averaged over
     quantiles of the training data's event times.
 
+    With competing risks the incidences are blended, and the score is added up over the causes.
+    With delayed entry or (start, stop] rows, it is that of short windows. `SurvivalDSA` is left
+    out for all of these.
+
     Parameters
     ----------
     estimators : dict or list of (name, estimator) pairs, optional
@@ -45,7 +52,8 @@ class SurvivalStack(SurvivalEstimator):
         default `SurvivalDSA`, `BaggedSurvivalTrees` and `Cox`, with their own defaults.
     cv : int, splitter, fold labels or list of (train, validation) rows, default=5
     censoring : str or censoring model, default="adaptive"
-        The model behind the Brier score's weights. The estimators keep their own.
+        The model behind the Brier score's weights. The estimators keep their own. Within the
+        short windows, censoring is made up for by Kaplan-Meier.
     random_state : int, optional
         Seeds the folds, and every estimator that has no seed.
     n_jobs : int, optional
@@ -62,6 +70,8 @@ class SurvivalStack(SurvivalEstimator):
     """
 
     _specials = ("strata", "offset")
+    _outcomes = ("entry", "causes")
+    _splits_causes = False
     estimators: Any = None
     _: KW_ONLY
     cv: Any = 5
@@ -79,26 +89,20 @@ class SurvivalStack(SurvivalEstimator):
         """Each model's weight."""
         return pd.Series(self.predictor_.weights, self.cv_risk_.index, name="weight")
 
-    def importance(self) -> pd.DataFrame:
+    def importance(self, *, cause: Any = None) -> pd.DataFrame:
         """Average, by `weights_`, each variable's share of each survbag model's importance.
 
         The models' own shares follow the first column. Other packages' models are left out;
-        `permutation_importance` measures the blend as a whole.
+        `permutation_importance` measures the blend as a whole. With competing risks, `cause`
+        ranks the variables for that cause's hazard.
         """
         check_is_fitted(self)
-        variables = pd.Index(self.design_.variables, name="variable")
-        positive = {
-            name: model.importance()["importance"].clip(lower=0)
-            for name, model in self.estimators_.items()
-            if isinstance(model, SurvivalEstimator)
-        }
-        if not positive:
+        ours = {n: m for n, m in self.estimators_.items() if isinstance(m, SurvivalEstimator)}
+        if not ours:
             raise ValueError("No model of this stack ranks variables: use permutation_importance.")
-        table = pd.DataFrame(positive, variables)
-        table = (table / table.sum()).fillna(0.0)
-        blended = table @ self.weights_[table.columns]
-        table.insert(0, "importance", blended / (blended.sum() or 1.0))
-        return table.sort_values("importance", ascending=False, kind="stable")
+        options = {} if cause is None else {"cause": cause}
+        tables = {name: model.importance(**options) for name, model in ours.items()}
+        return blend_importance(self.design_, tables, self.weights_[list(ours)].tolist())
 
     def summary(self) -> Summary:
         """Describe the data, and each model's weight and cross-validated error."""
@@ -111,13 +115,11 @@ class SurvivalStack(SurvivalEstimator):
     ) -> tuple[dict[str, Any], list[Split], CensoringModel, BoundCensoring]:
         check_jobs(self.n_jobs)
         rng = np.random.default_rng(read_seed(self.random_state))
-        given = read_models(
-            "estimators", DEFAULTS if self.estimators is None else self.estimators, sample
-        )
+        given = read_models("estimators", self._members(sample)[0], sample)
         if "importance" in given:
             raise ValueError('estimators cannot have the name "importance": rename that model.')
         models = {name: seeded(model, int(rng.integers(2**31))) for name, model in given.items()}
-        folds = splits_for(self.cv, sample, sample.outcome.event, rng)
+        folds = splits_for(self.cv, sample, sample.outcome.cause, rng)
         censoring = censoring_model(self.censoring)
         return models, folds, censoring, censoring.bind(sample)
 
@@ -125,28 +127,50 @@ class SurvivalStack(SurvivalEstimator):
         models, folds, censoring, bound = plan
         deaths = sample.weight * sample.outcome.event
         splits = [split for split in folds if deaths[split[0]].any()] or folds
-        G = bound.fit(sample.weight)
-        warn_once(G.notes)
         # An outer fold may have no event.
         knots = self.times_ if len(self.times_) else np.array([self.last_time_])
         horizon = automatic_horizon(sample.outcome, sample.weight)
-        times = thin(knots[knots <= max(horizon, knots[0])], GRID_SIZE)
-        fits, weights, risks = Stacking(sample, [*models.values()], splits, times).run(
-            G, self.n_jobs
-        )
+        self.facts_["Folds"] = str(len(splits))
+        loss = self._loss(sample, knots[knots <= max(horizon, knots[0])], censoring, bound)
+        fits, weights, risks = Stacking(sample, [*models.values()], splits, loss).run(self.n_jobs)
         self.predictor_ = Mixture([*map(predictor_of, fits)], weights, thin(knots, GRID_SIZE))
         self.estimators_ = dict(zip(models, fits, strict=True))
         self.cv_risk_ = pd.Series(risks, pd.Index(list(models), name="model"))
         # The blend steps wherever a model does, and trees with a prior step between event times.
         steps = [getattr(fit, "times_", self.times_) for fit in fits]
         self.times_ = thin(np.concatenate(steps), MOST_TIMES)
-        self.facts_["Folds"] = str(len(splits))
-        self.facts_["Brier score"] = f"from time {times[0]:.4g} to {times[-1]:.4g}"
-        self.facts_["Censoring model"] = censoring.describe_fit(G)
         if skipped := len(folds) - len(splits):
             self.facts_["Folds left out"] = f"{skipped} with no event to learn from"
+        if left_out := self._members(sample)[1]:
+            reason = "which can fit only one right-censored time"
+            self.facts_["Models left out"] = f"{show(left_out)}, {reason}"
+
+    def _members(self, sample: Sample) -> tuple[dict[str, Any], list[str]]:
+        """Give the models that can take the outcome, and the others' names."""
+        named = name_models("estimators", DEFAULTS if self.estimators is None else self.estimators)
+        plain = sample.outcome.entry is None and not sample.outcome.causes
+        # Other packages' models stay, to be refused; so do ours, if none would be left.
+        kept = {name: m for name, m in named.items() if plain or getattr(m, "_outcomes", True)}
+        return kept or named, [name for name in named if name not in kept]
+
+    def _loss(
+        self, sample: Sample, times: np.ndarray, censoring: CensoringModel, bound: BoundCensoring
+    ) -> Loss:
+        """Choose the score over these event times, and describe it."""
+        summed = ", added up over the causes" * bool(sample.outcome.causes)
+        if sample.outcome.entry is not None:
+            windows = WindowedBrier.of(sample, times)
+            edges = windows.edges
+            span = f"from time {edges[0]:.4g} to {edges[-1]:.4g}"
+            self.facts_["Brier score"] = f"in {len(edges) - 1} windows {span}{summed}"
+            return windows
+        G = bound.fit(sample.weight)
+        warn_once(G.notes, stacklevel=4)
+        self.facts_["Brier score"] = f"from time {times[0]:.4g} to {times[-1]:.4g}{summed}"
+        self.facts_["Censoring model"] = censoring.describe_fit(G)
         if G.notes:
             self.facts_["Censoring notes"] = describe_notes(G.notes)
+        return IntegratedBrier(sample, thin(times, GRID_SIZE), G)
 
     def _check_state(self) -> None:
         super()._check_state()

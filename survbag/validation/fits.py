@@ -107,6 +107,14 @@ class ForeignFit(Predictor):
 
 def read_models(argument: str, models: Any, sample: Sample) -> dict[str, Any]:
     """Check named models, given as a dict or as pairs, and all their own arguments."""
+    named = name_models(argument, models)
+    for name, model in named.items():
+        _check_model(name, model, sample)
+    return named
+
+
+def name_models(argument: str, models: Any) -> dict[str, Any]:
+    """Check only that the models have names."""
     pairs = list(models.items()) if isinstance(models, Mapping) else models
     if not isinstance(pairs, list | tuple) or not all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
@@ -120,8 +128,6 @@ def read_models(argument: str, models: Any, sample: Sample) -> dict[str, Any]:
         raise ValueError(
             f"{argument} must hold from 1 to {MOST_MODELS} models, with different names."
         )
-    for name, model in pairs:
-        _check_model(name, model, sample)
     return dict(pairs)
 
 
