@@ -76,7 +76,7 @@ class WindowedBrier:
                 for cause, own in enumerate(_by_cause(scorer, stop)):
                     status.alive[cause, window, rows], status.weight[cause, window, rows] = own
         # The loss is then a mean over the rows in all windows.
-        scale = weight.sum() / status.weight[0].sum()
+        scale = weight.sum() / (status.weight[0].sum() or 1)
         return cls(sample, edges, Status(status.alive, status.weight * scale))
 
     def predict(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:

@@ -103,3 +103,8 @@ def test_survival_dsa_is_left_out_and_other_packages_are_refused():
         sb.SurvivalStack({"dsa": sb.SurvivalDSA()}).fit(LATE, data.query("entry < time"))
     with pytest.raises(ValueError, match="cannot use competing risks"):
         sb.SurvivalStack({"theirs": CoxPHSurvivalAnalysis()}).fit(CAUSES, data)
+
+
+def test_with_nobody_seen_through_a_window_the_weights_are_equal():
+    data = pd.DataFrame({"entry": [0, 2, 2], "time": [1, 3, 3], "status": [0, 1, 1], "x": 0})
+    assert_allclose(stack().fit(EPISODES, data).weights_, 0.5)
