@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import survbag as sb
-from survbag.trees.growing import Nodes
+from survbag.trees.records import Nodes
 from tests.fixtures.make_models import FOLDER, make_data
 
 FORMULA = "Surv(time, status) ~ age + stage"
@@ -42,6 +42,7 @@ FAULTS = [
     (TREES, "is_factor", lambda a, f: a[1:], "forest's factors"),
     (TREES, "left_levels", lambda a, f: a[:, :0], "Nodes.left_levels"),
     (TREES, "jump_size", lambda a, f: a[1:], "Nodes.jump_size"),
+    (TREES, "jump_slope", lambda a, f: f.nodes.jump_size[1:], "Nodes.jump_slope"),
     (TREES, "times", lambda a, f: a[::-1], "order of times"),
     (PRIOR, "weight", lambda w, p: 1.5, "prior's weight"),
     (f"{PRIOR}.score.terms", "curved", lambda a, t: put(a, 0, 99), "prior's terms"),

@@ -18,8 +18,19 @@ exponential <- survreg(Surv(time, status) ~ arm + x, data, weights = weight, dis
 knots <- c(0, sort(sample(99, 8)), 100)
 heights <- c(0, sort(runif(8)), 1)
 
+late <- transform(data, entry = floor(time * runif(n) * rbinom(n, 1, 0.6)))
+late_hazard <- function(rows) {
+  fit <- survfit(Surv(entry, time, status) ~ 1, rows, ctype = 1)
+  stepfun(fit$time, c(0, fit$cumhaz))(times)
+}
+null <- coxph(Surv(entry, time, status) ~ 1, late, ties = "breslow")
+
 jsonlite::write_json(
   list(
+    late = list(
+      entry = late$entry, hazard_by_arm = unname(lapply(split(late, late$arm), late_hazard)),
+      residuals = unname(residuals(null, "martingale"))
+    ),
     data = data, times = times,
     hazard_by_arm = unname(lapply(split(data, data$arm), nelson_aalen)),
     exponential = unname(-coef(exponential)[-1]),

@@ -31,8 +31,8 @@ from survbag.storage.state import Sometimes
 from survbag.survival.curves import thin
 from survbag.trees.binning import MISSING
 from survbag.trees.forest import Forest
-from survbag.trees.growing import LEAF
 from survbag.trees.procedure import CV_WEIGHTS, Settings, fit_forest
+from survbag.trees.records import LEAF
 
 MOST_TREE_ROWS = 1_000_000_000
 
@@ -89,6 +89,8 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     times_ : ndarray
         Where curves step: at the event times and, with a prior, between them.
     """
+
+    _outcomes = ("entry",)
 
     n_estimators: int = 200
     _: KW_ONLY

@@ -82,14 +82,17 @@ class FunctionPrior:
     function: Callable[[int, np.random.Generator], Any]
     design: Design
     last_time: float = np.inf
+    first_entry: float | None = None  # if the sample's rows enter late
     saw_outcomes = keeps_columns = is_default = False
 
     def fit(self, sample: Sample) -> Self:
-        """Learn when follow-up ends."""
-        return replace(self, last_time=float(sample.outcome.time[sample.weight > 0].max()))
+        """Learn when follow-up starts and ends."""
+        outcome = sample.outcome[sample.weight > 0]
+        first_entry = None if outcome.entry is None else float(outcome.entry.min())
+        return replace(self, last_time=float(outcome.time.max()), first_entry=first_entry)
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Draws:
-        """Draw rows, censored at the sample's last time."""
+        """Draw rows, which are at risk only while the sample is followed."""
         rows = _read_rows("What the prior returns", self.function(n_rows, rng), self.design)
         if len(rows) != n_rows:
             raise ValueError(f"The prior was asked for {n_rows} rows, and returned {len(rows)}.")
@@ -100,7 +103,16 @@ class FunctionPrior:
                 "synthetic row its event time."
             )
         time, event = np.minimum(drawn.time, self.last_time), drawn.until(self.last_time).event
-        return np.array(rows.values, order="C"), Outcome(time, event)
+        values = np.array(rows.values, order="C")
+        if self.first_entry is not None:
+            entry = drawn.start.clip(self.first_entry, self.last_time)
+            return values, Outcome(np.maximum(time, entry), event & (time > entry), entry)
+        if drawn.entry is not None:
+            raise ValueError(
+                "The prior returned rows that enter late, but the data have none. Follow every "
+                "synthetic row from time 0."
+            )
+        return values, Outcome(time, event)
 
 
 FittedPrior = RegressionPrior | FunctionPrior
@@ -146,6 +158,9 @@ class CheckedPrior:
         knots = fit_baseline(source, relative_risk(scores), present.outcome, self.times)
         columns = ColumnDraws.of(source, self.uniform, self.given or {})
         return RegressionPrior(columns, score, scores, *knots)
+
+
+DEFAULT_PRIOR = CheckedPrior(False, None, "nonparametric", None, None)
 
 
 def read_prior(prior: Any, design: Design) -> CheckedPrior | FunctionPrior:

@@ -83,6 +83,7 @@ class Bootstrap:
     # The chance that a draw comes from the prior: its weight, or 0 if the model adds it exactly.
     drawn_share: float = 0.0
     resample_size: int = 0  # the number of draws in a proper resample
+    synthetic_weight: float = 1.0  # a synthetic row stands for an average subject
 
     @property
     def mixes_prior(self) -> bool:
@@ -127,7 +128,7 @@ class Bootstrap:
         scale = self.n_subjects / (mass.sum(axis=1) + np.bincount(owner, extra, count))
         synthetic = None
         if self.prior is not None and len(owner):
-            weights = extra * scale[owner] * (self.weight.sum() / self.n_subjects)
+            weights = extra * scale[owner] * self.synthetic_weight
             synthetic = Synthetic(*self.prior.draw(len(owner), rng), weights)
         starts = np.append(0, n_synthetic.cumsum())
         return Resamples(self._on_rows(mass * scale[:, None]), synthetic, starts)
@@ -220,6 +221,8 @@ def make_bootstrap(
             f"A resample would hold {n_values:,.0f} synthetic values, over the limit of "
             f"{MOST_SYNTHETIC_VALUES:,}. Lower resample_size or prior_weight."
         )
+    # Only one of a subject's (start, stop] rows is at risk at a time.
+    n_rows = np.bincount(subject, present)[subject] if sample.has_episodes else 1
     return replace(
         bootstrap,
         batch_size=min(batch_size, max(1, int(SYNTHETIC_VALUES_PER_BATCH / n_values))),
@@ -227,4 +230,5 @@ def make_bootstrap(
         prior_weight=weight,
         drawn_share=drawn_share,
         resample_size=size,
+        synthetic_weight=(sample.weight / n_rows).sum() / n_subjects,
     )

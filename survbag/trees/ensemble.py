@@ -10,17 +10,19 @@ from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
 from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Batch, Bootstrap, Synthetic
-from survbag.survival.curves import Curve, steps_taken
-from survbag.survival.risk_sets import RiskSets
+from survbag.survival.curves import steps_taken
 from survbag.trees.binning import bin_values, find_cuts, find_first_rows
 from survbag.trees.flat import Trees
 from survbag.trees.forest import Forest
-from survbag.trees.growing import LEAF, Nodes, Rows, Rules, grow_trees, line_up
+from survbag.trees.growing import grow_trees, line_up
 from survbag.trees.importance import beyond_noise, held_out_gains
+from survbag.trees.late_leaves import score_late_leaves
 from survbag.trees.oblique import ScoreColumn, share_out
+from survbag.trees.pooled import pooled_hazard
+from survbag.trees.records import LEAF, Entries, Nodes, Rows, Rules
 from survbag.trees.splitting import make_scratch
 
-SMOOTH_TIMES = 256
+SMOOTH_TIMES, ENTRY_TIMES = 256, 64
 # A few milliseconds of work: less does not repay the cost of a thread.
 ROWS_PER_BATCH = 10_000
 # Rubin's bootstrap leaves no row out. The fifth of them that it weighs below this stand in.
@@ -35,6 +37,7 @@ class _Plan:
     prior: ExactPrior | None
     order: np.ndarray
     table: Rows
+    entry: np.ndarray | None  # the step after which each row is at risk
     times: np.ndarray
     columns: np.ndarray  # those that can be split
     rules: Rules
@@ -68,11 +71,11 @@ def grow_forest(
 ) -> Growth:
     """Grow trees whose nodes try `n_tried` random columns, with leaves of `least_weight`.
 
-    With `tails`, a leaf's hazard goes on after its last row has left. Some nodes also try any
-    `score`, which stands for the exact prior's.
+    With `tails`, or if rows enter late, a leaf's hazard goes on after its last row has left. Some
+    nodes also try any `score`, which stands for the default prior's.
     """
     values = sample.values if score is None else np.column_stack([sample.values, score.values])
-    plan = _plan(sample, values, bootstrap, n_tried, least_weight, score.share if score else 0.0)
+    plan = _plan(sample, values, bootstrap, n_tried, least_weight, score)
     # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
     buffers, by_batch, n_jumps = [bytearray() for _ in Nodes._fields], [], 0
     for nodes, *by_tree in (
@@ -99,7 +102,7 @@ def grow_forest(
     gains = beyond_noise(gains, own_gains, plan.light)
     if plan.prior and score:
         gains = share_out(gains, plan.prior.score, sample.n_events)
-    if tails:
+    if tails or plan.entry is not None:
         trees = replace(trees, pooled=pooled)
     return Growth(Forest(trees, plan.prior), gains, unseen)
 
@@ -110,12 +113,18 @@ def _plan(
     bootstrap: Bootstrap,
     n_tried: int,
     least_weight: float,
-    score_share: float,
+    score: ScoreColumn | None,
 ) -> _Plan:
     order = np.argsort(sample.outcome.time, kind="stable")
     order = order[sample.weight[order] > 0]
     time, event = sample.outcome.time[order], sample.outcome.event[order]
     times = np.unique(time[event]) if bootstrap.prior is None else _fine_times(time, event)
+    entry = None
+    if sample.outcome.entry is not None:
+        # Light risk sets borrow hazard between the events, so curves must be able to step there.
+        entered = sample.outcome.entry[order]
+        times = np.union1d(times, np.linspace(entered.min(), entered.max(), ENTRY_TIMES))
+        entry = steps_taken(times, entered).astype(np.uint32)
     values, prior = values[order], None
     if isinstance(bootstrap.prior, RegressionPrior) and bootstrap.mixes_prior:
         prior = ExactPrior.of(bootstrap.prior, bootstrap.prior_weight, sample, times)
@@ -124,8 +133,6 @@ def _plan(
     step = steps_taken(times, time).astype(np.uint32)
     events = np.bincount(step, event * sample.weight[order], len(times) + 1)
     later_events = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
-    sets = RiskSets(sample.outcome)
-    pooled = Curve(sets.times, sets.hazard(sample.weight).cumsum(), 0.0).at(times)
     table = Rows(bin_values(values, cuts, n_levels), step, event)
     rules = Rules(
         cuts,
@@ -135,10 +142,10 @@ def _plan(
         # The allowance keeps rounding from deciding whether a leaf is heavy enough.
         least_weight * (1 - 1e-9),
         later_events,
-        np.append(0, pooled),
-        score_share,
+        pooled_hazard(sample, times, bootstrap.prior if score else None),
+        score.share if score else 0.0,
     )
-    return _Plan(bootstrap, prior, order, table, times, sample.varying, rules)
+    return _Plan(bootstrap, prior, order, table, entry, times, sample.varying, rules)
 
 
 def _fine_times(time: np.ndarray, event: np.ndarray) -> np.ndarray:
@@ -156,14 +163,23 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
     if resamples.synthetic is not None:
         table, synthetic = _extend(plan, resamples.synthetic), resamples.synthetic.weights
     n_rows = observed.size + len(synthetic)
-    rows, weights = np.empty(n_rows, np.uint32), np.empty(n_rows)
     starts = np.zeros(batch.count + 1, np.int64)
-    line_up(
-        table.step, len(plan.times), observed, synthetic, resamples.starts, rows, weights, starts
-    )
+
+    def in_order_of(step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, weights = np.empty(n_rows, np.uint32), np.empty(n_rows)
+        line_up(step, len(plan.times), observed, synthetic, resamples.starts, rows, weights, starts)
+        return rows, weights
+
+    (rows, weights), entries = in_order_of(table.step), None
+    if plan.entry is not None:
+        drawn = resamples.synthetic.outcome.start if resamples.synthetic else np.empty(0)
+        entry = np.append(plan.entry, steps_taken(plan.times, drawn).astype(np.uint32))
+        entries = Entries(entry, *in_order_of(entry), np.empty(len(entry)))
 
     heaviest = int(weights[: starts[-1]].sum() / plan.rules.least_weight) + batch.count
     most_nodes = 2 * min(starts[-1], heaviest)
+    # A late leaf may change at the start, and at each entry and exit.
+    most_jumps = starts[-1] if entries is None else 2 * starts[-1] + most_nodes
     nodes = Nodes(
         column=np.zeros(most_nodes, np.int32),
         value=np.zeros(most_nodes),
@@ -171,20 +187,23 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
         missing_left=np.zeros(most_nodes, bool),
         child=np.zeros(most_nodes, np.int64),
         n_jumps=np.zeros(most_nodes, np.int32),
-        jump_step=np.empty(starts[-1], np.uint32),
-        jump_size=np.empty(starts[-1]),
+        jump_step=np.empty(most_jumps, np.uint32),
+        jump_size=np.empty(most_jumps),
         effect=np.zeros(most_nodes),
         last_step=np.zeros(most_nodes, np.uint32),
+        jump_slope=np.empty(0 if entries is None else most_jumps),
     )
     sizes, gains = np.empty(batch.count, np.int64), np.zeros((batch.count, len(plan.rules.cuts)))
     # The first four words of the seed's state drew the resamples.
     seeds = batch.seed.generate_state(4 + batch.count, np.uint64)[4:].view(np.int64)
     scratch = make_scratch(np.diff(starts).max(), plan.columns)
     n_jumps = grow_trees(
-        table, plan.rules, rows, weights, starts, seeds, nodes, sizes, gains, scratch
+        table, plan.rules, rows, weights, starts, seeds, nodes, sizes, gains, scratch, entries
     )
-    used = [sizes.sum()] * 6 + [n_jumps] * 2 + [sizes.sum()] * 2
+    used = [sizes.sum()] * 6 + [n_jumps] * 2 + [sizes.sum()] * 2 + [n_jumps]
     nodes = Nodes(*(array[:n].copy() for array, n in zip(nodes, used, strict=True)))
+    if entries is not None:
+        score_late_leaves(nodes, plan.rules)
     unseen = resamples.weights <= plan.light * plan.bootstrap.weight
     return nodes, sizes, gains, np.packbits(unseen, axis=1)
 

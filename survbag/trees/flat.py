@@ -9,7 +9,7 @@ from survbag.compiled import inner_kernel, kernel
 from survbag.consistency import ANY, check_arrays, check_times, require, within
 from survbag.inputs.design import Design
 from survbag.survival.curves import steps_taken
-from survbag.trees.growing import LEAF, Nodes
+from survbag.trees.records import LEAF, Nodes
 
 SEEN = -1  # in place of the leaf of a tree that is to be left out, since it grew on the row
 # Leaves' tails count by this power of the share of a row's leaves that have ended. While most go
@@ -55,6 +55,7 @@ class Trees:
             n_jumps=(end - start).astype(np.int32),
             jump_step=nodes.jump_step[first],
             jump_size=np.add.reduceat(nodes.jump_size, first),
+            jump_slope=np.add.reduceat(nodes.jump_slope, first[: len(nodes.jump_slope)]),
         )
         return replace(self, nodes=nodes)
 
@@ -64,6 +65,9 @@ class Trees:
         pooled = self.pooled
         at_times = pooled[steps_taken(slots, np.arange(n_times + 1)) - 1] if len(pooled) else pooled
         _log_survival(leaves, self.nodes, slots, pooled, at_times, out)
+        if len(self.nodes.jump_slope):
+            # Jumps and slopes cancel only to within rounding.
+            np.minimum.accumulate(np.minimum(out, 0, out=out), axis=1, out=out)
         return np.exp(out, out=out)
 
     def check(self, design: Design) -> None:
@@ -82,6 +86,8 @@ class Trees:
         n_tails = n_nodes if len(self.pooled) or len(nodes.effect) else 0
         check_arrays(nodes, "effect", np.float64, n_tails)
         check_arrays(nodes, "last_step", np.uint32, n_tails)
+        n_slopes = n_jumps if len(self.pooled) and len(nodes.jump_slope) else 0
+        check_arrays(nodes, "jump_slope", np.float64, n_slopes)
         n_steps = len(self.times) + 1
         require(
             len(self.pooled) in (0, n_steps) and within(nodes.last_step, n_steps), "a leaf's tail"
@@ -137,12 +143,13 @@ def _log_survival(
     pooled_by_slot: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    first_jump, n_jumps, jump_step, jump_size, ratio, last_step = nodes[4:]
+    first_jump, n_jumps, jump_step, jump_size, ratio, last_step, jump_slope = nodes[4:]
     n_times, has_tails = out.shape[1], len(pooled) > 0
     # By slot: the jumps, and the ending leaves' hazards, ratios and number. The last slot takes
     # what comes after the last time.
     rises, new_tails = np.zeros(n_times + 1), np.zeros(n_times + 1)
     new_ratios, n_ending = np.zeros(n_times + 1), np.zeros(n_times + 1)
+    new_slopes = np.zeros(n_times + 1)
     for row in range(len(out)):
         n_trees = 0
         for leaf in leaves[:, row]:
@@ -151,6 +158,10 @@ def _log_survival(
             n_trees += 1
             for jump in range(first_jump[leaf], first_jump[leaf] + n_jumps[leaf]):
                 rises[slots[jump_step[jump]]] += jump_size[jump]
+            for jump in range(
+                first_jump[leaf], min(first_jump[leaf] + n_jumps[leaf], len(jump_slope))
+            ):
+                new_slopes[slots[jump_step[jump]]] += jump_slope[jump]
             if has_tails:
                 slot = slots[last_step[leaf]]
                 new_tails[slot] += ratio[leaf] * (pooled_by_slot[slot] - pooled[last_step[leaf]])
@@ -161,6 +172,11 @@ def _log_survival(
             hazard += rises[time]
             rises[time] = 0.0
             out[row, time] = -hazard * share
+        slope = 0.0
+        for time in range(n_times if len(jump_slope) else 0):
+            slope += new_slopes[time]
+            new_slopes[time] = 0.0
+            out[row, time] -= slope * pooled_by_slot[time] * share
         for time in range(n_times if has_tails else 0):
             tails, ratios, n_ended = (
                 tails + new_tails[time],

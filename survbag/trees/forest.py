@@ -13,7 +13,7 @@ from survbag.parallel import spread
 from survbag.prior.exact import ExactPrior
 from survbag.survival.predictor import Predictor
 from survbag.trees.flat import Trees
-from survbag.trees.growing import LEAF
+from survbag.trees.records import LEAF
 
 VALUES_PER_BLOCK = 1_000_000
 # With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.

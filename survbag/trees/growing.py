@@ -1,14 +1,15 @@
 """Growing a batch of weighted survival trees.
 
 Rows enter in order of time and partitions are stable, so every node finds its rows in order.
+Any `entries` are partitioned alongside. Where they are None, their branches are not compiled.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from survbag.compiled import inner_kernel, kernel
 from survbag.trees.binning import MISSING
+from survbag.trees.late_leaves import store_late_leaf
+from survbag.trees.records import LEAF, Entries, Nodes, Rows, Rules
 from survbag.trees.splitting import (
     EXPECTED,
     RESIDUAL,
@@ -20,48 +21,8 @@ from survbag.trees.splitting import (
     sum_by_bin,
 )
 
-LEAF = -1  # in place of a column
 LEAST_GAIN = 1e-9
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's, modulo 2**64
-
-
-class Rows(NamedTuple):
-    """Binned rows. `step` is the place of each row's time in the forest's times."""
-
-    codes: np.ndarray
-    step: np.ndarray
-    event: np.ndarray
-
-
-class Rules(NamedTuple):
-    """How to split: `n_tried` random columns at a node, and leaves of `least_weight`."""
-
-    cuts: np.ndarray
-    n_levels: np.ndarray
-    first_rows: np.ndarray  # by factor and level, the first row that has it
-    n_tried: int
-    least_weight: float
-    later_events: np.ndarray  # by step, the share of the observed events that come no earlier
-    pooled: np.ndarray  # by step, the cumulative hazard of all the observed rows
-    score_share: float  # the chance that a node also tries the last column, a prior's score
-
-
-class Nodes(NamedTuple):
-    """The nodes of some trees, one tree after another."""
-
-    column: np.ndarray  # (n_nodes,) what a node splits on; `LEAF` at a leaf
-    value: np.ndarray  # (n_nodes,) the greatest number that goes left; at a leaf, its risk score
-    left_levels: np.ndarray  # (n_nodes, n_bytes) a bit for each level of a factor that goes left
-    missing_left: np.ndarray  # (n_nodes,)
-    # How far on the left child is, the right one being next; at a leaf, its first jump.
-    child: np.ndarray  # (n_nodes,)
-    n_jumps: np.ndarray  # (n_nodes,)
-    # The hazard rises by ``jump_size`` at ``times[jump_step - 1]``.
-    jump_step: np.ndarray  # (n_all_jumps,)
-    jump_size: np.ndarray  # (n_all_jumps,)
-    # The left child's log hazard ratio to the right; at a leaf, its hazard over the pooled one.
-    effect: np.ndarray = np.empty(0)  # (n_nodes,)
-    last_step: np.ndarray = np.empty(0, np.uint32)  # (n_nodes,) when a leaf's last row leaves
 
 
 @kernel
@@ -114,6 +75,7 @@ def grow_trees(
     sizes: np.ndarray,
     gains: np.ndarray,
     scratch: Scratch,
+    entries: Entries | None,
 ) -> int:
     """Grow tree k on ``all_rows[starts[k]:starts[k + 1]]``; return the number of jumps stored.
 
@@ -128,20 +90,29 @@ def grow_trees(
             n_pending -= 1
             node, start, stop = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2]
             rows, weights = all_rows[start:stop], all_weights[start:stop]
-            weight = _nelson_aalen(table, rows, weights, jumps)
+            weight = _nelson_aalen(table, rows, weights, jumps, entries, start)
             column, gain = LEAF, 0.0
             if weight >= 2 * rules.least_weight:
-                expected = _residuals(table, rows, weights, jumps, scratch.by_row)
+                expected = _residuals(table, rows, weights, jumps, scratch.by_row, entries, start)
                 seeds[tree], n_tried = _shuffle(scratch.columns, rules, seeds[tree])
                 column, gain = _split(
                     table, rules, rows, weight, expected, n_tried, scratch, nodes, node
                 )
             nodes.column[node] = column
             if column == LEAF:
-                n_stored = _store_leaf(table, rules, rows, weights, jumps, nodes, node, n_stored)
+                nodes.child[node], nodes.last_step[node] = n_stored, table.step[rows[-1]]
+                if entries is None:
+                    _store_leaf(table, rules, rows, weights, jumps, nodes, node)
+                if entries is not None:
+                    store_late_leaf(table, rules, rows, weights, entries, start, nodes, node)
+                n_stored += nodes.n_jumps[node]
                 continue
             gains[tree, column] += gain
             middle = start + _partition(table, column, rows, weights, scratch)
+            if entries is not None:
+                _partition(
+                    table, column, entries.rows[start:stop], entries.weights[start:stop], scratch
+                )
             left = root + size
             nodes.child[node] = left - node
             size += 2
@@ -155,10 +126,17 @@ def grow_trees(
 
 
 @inner_kernel
-def _nelson_aalen(table: Rows, rows: np.ndarray, weights: np.ndarray, jumps: np.ndarray) -> float:
+def _nelson_aalen(
+    table: Rows,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    jumps: np.ndarray,
+    entries: Entries | None,
+    start: int,
+) -> float:
     """Put each time's jump in hazard at its first row; return the total weight."""
-    at_risk = deaths = 0.0
-    later = -1
+    staying = waiting = deaths = 0.0
+    later, entrant = -1, start + len(rows) - 1
     # Summing from the last row keeps small risk sets exact.
     for position in range(len(rows) - 1, -1, -1):
         step = table.step[rows[position]]
@@ -166,26 +144,46 @@ def _nelson_aalen(table: Rows, rows: np.ndarray, weights: np.ndarray, jumps: np.
             jumps[position + 1] = 0.0
         else:
             deaths = 0.0
-        at_risk += weights[position]
+        staying += weights[position]
         deaths += weights[position] * table.event[rows[position]]
+        at_risk = staying
+        if entries is not None:
+            while entrant >= start and entries.step[entries.rows[entrant]] >= step:
+                waiting += entries.weights[entrant]
+                entrant -= 1
+            # Rounding must not leave less than those who die.
+            at_risk = max(staying - waiting, deaths) if deaths else 1.0
         jumps[position] = deaths / at_risk
         later = step
-    return at_risk
+    return staying
 
 
 @inner_kernel
 def _residuals(
-    table: Rows, rows: np.ndarray, weights: np.ndarray, jumps: np.ndarray, by_row: np.ndarray
+    table: Rows,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    jumps: np.ndarray,
+    by_row: np.ndarray,
+    entries: Entries | None,
+    start: int,
 ) -> float:
     """Fill each row's weight, expected events and martingale residual; total the expected."""
     hazard = total = 0.0
+    entrant, stop = start, start + len(rows)
     for position in range(len(rows)):
+        row, weight, unseen = rows[position], weights[position], 0.0
+        if entries is not None:
+            while entrant < stop and entries.step[entries.rows[entrant]] < table.step[row]:
+                entries.unseen[entries.rows[entrant]] = hazard
+                entrant += 1
         hazard += jumps[position]
-        weight = weights[position]
+        if entries is not None:
+            unseen = entries.unseen[row] if entries.step[row] < table.step[row] else hazard
         by_row[position, WEIGHT] = weight
-        by_row[position, EXPECTED] = weight * hazard
-        by_row[position, RESIDUAL] = weight * (table.event[rows[position]] - hazard)
-        total += weight * hazard
+        by_row[position, EXPECTED] = weight * (hazard - unseen)
+        by_row[position, RESIDUAL] = weight * (table.event[row] - (hazard - unseen))
+        total += weight * (hazard - unseen)
     return total
 
 
@@ -285,14 +283,13 @@ def _store_leaf(
     jumps: np.ndarray,
     nodes: Nodes,
     node: int,
-    first: int,
-) -> int:
-    """Append the leaf's jumps in hazard at `first`; return where they end.
+) -> None:
+    """Append the leaf's jumps in hazard.
 
     Its risk is the Kaplan-Meier chance of an event by the time of a random observed event. The
     hazard would rank worse: once all have died, it reflects only the size of the leaf.
     """
-    end, risk, alive = first, 0.0, 1.0
+    end, risk, alive = nodes.child[node], 0.0, 1.0
     # One event more of each kind keeps a few early deaths from giving a huge ratio.
     events = expected = 1.0
     for position in range(len(rows)):
@@ -303,6 +300,5 @@ def _store_leaf(
         alive *= 1 - jumps[position]
         events += weights[position] * table.event[rows[position]]
         expected += weights[position] * rules.pooled[step]
-    nodes.effect[node], nodes.last_step[node] = events / expected, table.step[rows[-1]]
-    nodes.value[node], nodes.child[node], nodes.n_jumps[node] = risk, first, end - first
-    return end
+    nodes.effect[node], nodes.value[node] = events / expected, risk
+    nodes.n_jumps[node] = end - nodes.child[node]

@@ -11,7 +11,7 @@ from survbag.inputs.sample import Sample
 from survbag.survival.curves import steps_taken
 from survbag.survival.risk_sets import ratio
 from survbag.trees.flat import Trees, leaf_below
-from survbag.trees.growing import LEAF, Nodes
+from survbag.trees.records import LEAF, Nodes
 
 # The trees share out the rows, so that each row meets about so many trees, or in small data more.
 TREES_PER_ROW, LEAST_MEETINGS = 10, 25_000
@@ -31,6 +31,8 @@ def held_out_gains(
     n_trees, n_rows = len(trees.roots), len(sample)
     stride = max(1, n_trees * n_rows // max(TREES_PER_ROW * n_rows, LEAST_MEETINGS))
     expected = pooled[steps_taken(trees.times, sample.outcome.time)]
+    if sample.outcome.entry is not None:
+        expected -= pooled[steps_taken(trees.times, sample.outcome.entry)]
     by_row = np.column_stack([sample.outcome.event, expected]) * sample.weight[:, None]
     if not (unseen & np.packbits(sample.weight > 0)).any():
         unseen = np.full_like(unseen, 255)

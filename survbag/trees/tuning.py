@@ -13,6 +13,7 @@ from survbag.resampling.bootstraps import HEAVIEST_DEFAULT_PRIOR
 from survbag.resampling.folds import make_splits
 from survbag.survival.curves import thin
 from survbag.survival.horizon import automatic_horizon
+from survbag.trees.life_table import LifeTable
 
 N_FOLDS = 5
 # One row in five is probed, within these bounds.
@@ -29,19 +30,27 @@ FitAndPredict = Callable[[float, Sample, np.ndarray, np.ndarray], np.ndarray]
 def brier_by_setting(
     curves: FitAndPredict, settings: Sequence[float], sample: Sample, rng: np.random.Generator
 ) -> np.ndarray:
-    """Average each setting's held-out Brier score up to the horizon."""
+    """Average each setting's held-out Brier score up to the horizon, or over a life table."""
     sample = sample.take(np.flatnonzero(sample.weight))
-    times = np.linspace(0, automatic_horizon(sample.outcome, sample.weight), 31)[1:]
-    censoring = BoundKaplanMeier(sample.outcome)
-    errors = np.zeros(len(settings))
+    if table := None if sample.outcome.entry is None else LifeTable.of(sample):
+        times, total = table.times, table.seen.sum(axis=0) @ sample.weight
+    else:
+        times = np.linspace(0, automatic_horizon(sample.outcome, sample.weight), 31)[1:]
+        censoring, total = BoundKaplanMeier(sample.outcome), len(times) * sample.weight.sum()
+    errors = np.full(len(settings), -table.excess if table else 0.0)
     for train, rows in make_splits(N_FOLDS, sample.outcome.event, sample.groups, rng):
         training, held_out = sample.take(train), sample.take(rows)
-        G = censoring.fit(sample.weights.only(train).values)
-        status = Scorer.of(sample.outcome, sample.weight, G).take(rows).status(times)
+        if table:
+            residuals = table.take(rows).residuals
+        else:
+            G = censoring.fit(sample.weights.only(train).values)
+            residuals = (
+                Scorer.of(sample.outcome, sample.weight, G).take(rows).status(times).residuals
+            )
         for place, setting in enumerate(settings):
             survival = curves(setting, training, held_out.values, times)
-            errors[place] += (status.residuals(survival.T) ** 2).sum() / len(times)
-    return errors / sample.weight.sum()
+            errors[place] += (residuals(survival.T) ** 2).sum()
+    return errors / (total or 1.0)
 
 
 def reweigh(
@@ -55,14 +64,17 @@ def reweigh(
     rows = np.flatnonzero(sample.weight)
     rows = rows[np.lexsort((sample.outcome.time[rows], sample.outcome.event[rows]))]
     time = sample.outcome.time[rows]
-    times = np.quantile(
-        time[time <= automatic_horizon(sample.outcome, sample.weight)], PROBED_SHARES
-    )
     n_probed = min(max(len(rows) // 5, LEAST_PROBED_ROWS), MOST_PROBED_ROWS)
     rows = rows[thin(np.arange(len(rows)), n_probed)]
-    status = Scorer.of(sample.outcome, sample.weight).take(rows).status(times)
-    own = status.residuals(prior.survival(sample.values[rows], times).T)
-    gap = np.nan_to_num(status.residuals(trees(rows, times).T) - own)
+    if sample.outcome.entry is None:
+        horizon = automatic_horizon(sample.outcome, sample.weight)
+        times = np.quantile(time[time <= horizon], PROBED_SHARES)
+        residuals = Scorer.of(sample.outcome, sample.weight).take(rows).status(times).residuals
+    else:
+        table = LifeTable.of(sample).take(rows)
+        times, residuals = table.times, table.residuals
+    own = residuals(prior.survival(sample.values[rows], times).T)
+    gap = np.nan_to_num(residuals(trees(rows, times).T) - own)
     # Least squares of the errors on the gap, with a variance that allows for whole subjects.
     slopes, curvature = (gap * (own + (1 - prior.weight) * gap)).sum(axis=0), (gap**2).sum()
     if curvature == 0:

@@ -10,7 +10,7 @@ import pytest
 
 import survbag as sb
 from survbag.trees.binning import bin_values, find_cuts
-from survbag.trees.growing import LEAF
+from survbag.trees.records import LEAF
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
 
