@@ -90,7 +90,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         Where curves step: at the event times and, with a prior, between them.
     """
 
-    _outcomes = ("entry",)
+    _outcomes = ("entry", "causes")
 
     n_estimators: int = 200
     _: KW_ONLY

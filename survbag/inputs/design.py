@@ -50,6 +50,8 @@ class Design:
         The column that cluster() names.
     subject : str or None
         The column that told whose rows were whose, if the outcome had entry times.
+    cause, among : str or None, and tuple of str
+        In the model of one competing cause, its label and those of all the causes.
     """
 
     inputs: tuple[str, ...]
@@ -71,11 +73,15 @@ class Design:
     status_labels: dict[str, int] = field(default_factory=dict)
     causes: tuple[str, ...] = ()
     subject: str | None = None
+    cause: str | None = None
+    among: tuple[str, ...] = ()
 
     def of_cause(self, code: int) -> Self:
         """Read one cause as the event, and the others as censoring."""
         labels = {label: int(each == code) for label, each in self.status_labels.items()}
-        return replace(self, causes=(), status_labels=labels)
+        return replace(
+            self, causes=(), status_labels=labels, cause=self.causes[code - 1], among=self.causes
+        )
 
     def is_covariate(self, features: np.ndarray) -> np.ndarray:
         """Mark the `features` that are neither strata nor offsets."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from survbag.inputs.arguments import check_number
 from survbag.inputs.design import Design
@@ -11,6 +13,7 @@ from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.inputs.text import label
 from survbag.inputs.weights import Weights
 from survbag.prior.regressors import Regressors
 from survbag.prior.risk_score import RiskScore
@@ -18,8 +21,12 @@ from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
 
 
-def read_coef(design: Design, coef: Mapping[str, float]) -> list[float]:
-    """List each column's log hazard ratio: 0 unless it is given."""
+def read_coef(design: Design, coef: Mapping[Any, Any] | None) -> list[float] | None:
+    """List each column's log hazard ratio, 0 unless it is given; None if all are to be learnt."""
+    if design.cause is not None and isinstance(coef, Mapping | pd.Series):
+        coef = _of_cause(dict(coef), design)
+    if coef is None:
+        return None
     if not hasattr(coef, "keys"):
         raise TypeError("The prior's coef must be a dict from columns to log hazard ratios.")
     coef = dict(coef)
@@ -29,6 +36,17 @@ def read_coef(design: Design, coef: Mapping[str, float]) -> list[float]:
             f"{show(design.columns)}."
         )
     return [check_number(f"coef[{name!r}]", coef.get(name, 0)) for name in design.columns]
+
+
+def _of_cause(by_cause: dict[Any, Any], design: Design) -> Any:
+    labelled = {label(key): coef for key, coef in by_cause.items()}
+    if not all(key in design.among and hasattr(c, "keys") for key, c in labelled.items()):
+        raise ValueError(
+            "With competing risks a column has an effect on each cause, so the prior's coef must "
+            f"be a dict by cause, as in {{{design.cause!r}: {{'age': 0.05}}}}. The causes are "
+            f"{show(design.among)}; got the keys {show(list(by_cause))}."
+        )
+    return labelled.get(design.cause)
 
 
 def known_score(sample: Sample, given: list[float]) -> RiskScore:

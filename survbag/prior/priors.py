@@ -40,7 +40,8 @@ class Prior:
         multiply and change over follow-up; or an exponential regression.
     coef : dict, optional
         Known log hazard ratios, by column as R names them (``"age"``, ``"sexM"``). Other
-        columns have no effect, and only the baseline is learnt.
+        columns have no effect, and only the baseline is learnt. With competing risks, a dict of
+        such dicts by cause; the effects on a cause that is left out are learnt.
     cohort : DataFrame or (X, y), optional
         An earlier cohort to learn from, in place of the training rows. It is not saved with
         the model.
@@ -48,7 +49,7 @@ class Prior:
 
     columns: str | Mapping[str, Any] = "observed"
     times: str = "nonparametric"
-    coef: Mapping[str, float] | None = None
+    coef: Mapping[Any, Any] | None = None
     cohort: Any = None
 
 
@@ -97,7 +98,8 @@ class FunctionPrior:
         if len(rows) != n_rows:
             raise ValueError(f"The prior was asked for {n_rows} rows, and returned {len(rows)}.")
         drawn = rows.outcome
-        if (~drawn.event & (drawn.time < self.last_time)).any():
+        # In the model of one cause, another ends a row as censoring would.
+        if self.design.cause is None and (~drawn.event & (drawn.time < self.last_time)).any():
             raise ValueError(
                 "The prior returned a row censored before the data's last time. Give every "
                 "synthetic row its event time."
@@ -175,8 +177,9 @@ def read_prior(prior: Any, design: Design) -> CheckedPrior | FunctionPrior:
         None if prior.cohort is None else _read_rows("The prior's cohort", prior.cohort, design)
     )
     if cohort is not None and not cohort.n_events:
-        raise ValueError("The prior's cohort has no events. Check how its status is coded.")
-    coef, given = None if prior.coef is None else read_coef(design, prior.coef), None
+        kind = "" if design.cause is None else f" of cause {design.cause!r}"
+        raise ValueError(f"The prior's cohort has no events{kind}. Check how its status is coded.")
+    coef, given = read_coef(design, prior.coef), None
     if isinstance(prior.columns, Mapping):
         given = dict(read_source(design, *entry) for entry in prior.columns.items())
     else:

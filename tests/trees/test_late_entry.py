@@ -132,7 +132,8 @@ def test_a_lone_early_death_ruins_no_curve(settings):
     entry = np.append(0, rng.uniform(1, 2, 499))
     time = np.append(0.1, entry[1:] + rng.exponential(10, 499))
     y = sb.Surv(time, np.ones(500), entry=entry)
-    fit = Trees(20, min_samples_leaf=300, random_state=0, **settings).fit(np.zeros((500, 1)), y)
+    with pytest.warns(UserWarning, match="before others entered"):
+        fit = Trees(20, random_state=0, **settings).fit(np.zeros((500, 1)), y)
     found = fit.predict_survival([[0]], [0.7, 1, 8]).to_numpy()[0]
     assert found[0] > found[1]
     # Nelson and Aalen's estimate would take 63% off.
