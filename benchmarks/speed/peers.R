@@ -60,6 +60,7 @@ cox_model <- function(fitter, formula) {
   Hist <- prodlim::Hist
   formula <- stats::as.formula(formula)
   data <- data.frame(time, status, x)
+  data <- data[all.vars(formula)]
   seconds(function() fit(formula, data = data))
 }
 

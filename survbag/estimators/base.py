@@ -275,8 +275,8 @@ class SurvivalEstimator(CurveEstimator):
     def _labelled(self, X: Any, y: Any, cause: Any, **weights: Any) -> Sample:
         """Read rows to be scored, with the time to any event or to one `cause`."""
         features, design = self._features(), self.design_
-        by_subject = y is None and design.subject is not None and design.subject in read_table(X)
-        groups = design.subject if by_subject else None
+        data = y if isinstance(X, str) else X
+        groups = design.subject if design.subject and design.subject in read_table(data) else None
         sample = read_new_survival(design, X, y, groups=groups, features=features, **weights)
         if sample.has_episodes:
             raise ValueError(

@@ -25,8 +25,10 @@ def order_episodes(
     continues = subject[order[1:]] == subject[order[:-1]]
     earlier, later = order[:-1][continues], order[1:][continues]
     faults = {
-        "overlap. With entry times, a group is one subject, and each of its rows starts where "
-        "the last one stopped": entry[later] < outcome.time[earlier],
+        "overlap. Each row must start where the last one stopped. With entry times a group is one "
+        "subject: if these are families or centres, leave them out": (
+            entry[later] < outcome.time[earlier]
+        ),
         "leave a gap. Each row must start where the last one stopped: fill the gap, or end the "
         "subject's follow-up there": entry[later] > outcome.time[earlier],
         "go on after an event. Only a subject's last row can hold its event; for events that "
