@@ -67,7 +67,7 @@ def cox_screen(
     check_jobs(n_jobs)
     sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, na_action, counts)
     refuse_specials(sample.design, "cox_screen")
-    remedy = 'Fit Cox; or screen one cause\'s hazard, as in Surv(time, outcome == "relapse").'
+    remedy = 'Cox can. Without entry times, screen for one cause by Surv(time, end == "relapse").'
     sample.refuse_outcomes("cox_screen", (), remedy)
     columns = pd.Index(sample.design.columns, name="column")
     matrix = sample.design.expand(sample.values)

@@ -90,7 +90,9 @@ class KaplanMeier(SurvivalEstimator):
         states = self.predictor_.states(values, times, range(len(names)))
         if strata is not None:
             states[:, (strata.last_times[:, None] < times) & (states[0] > 0)] = np.nan
-        headings = ["Probabilities"] if strata is None else strata.names()[:MOST_ROWS]
+        headings = ["Probabilities"]
+        if strata is not None:
+            headings = [f"Stratum {name}" for name in strata.names()[:MOST_ROWS]]
         index = pd.Index(times, name="time")
         tables = {h: pd.DataFrame(states[:, i].T, index, names) for i, h in enumerate(headings)}
         return summarise("Aalen-Johansen estimate", self._facts(), tables)

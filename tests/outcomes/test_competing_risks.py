@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 import survbag as sb
 from survbag.inputs.labelled import read_survival
 from survbag.survival import competing
+from survbag.survival.horizon import automatic_horizon
 from survbag.validation.fits import fit_on
 from tests.fixtures.make_models import MODELS
 
@@ -225,3 +226,30 @@ def test_scikit_learn_keeps_entry_and_causes():
         sb.Cox().fit(X, y).predict(X, cause=1), sb.Cox().fit(FORMULA, DATA).predict(X, cause=1)
     )
     assert cross_val_score(sb.Cox(), X, y, cv=2, error_score="raise").min() > 0.6
+
+
+@pytest.mark.parametrize("penalty", [0, 1, "auto"])
+@pytest.mark.parametrize("strata", ["", " + strata(a > 0)"])
+def test_cox_gives_a_declared_cause_without_events_no_chance(penalty, strata):
+    data = DATA.assign(
+        end=pd.Categorical(DATA.outcome, ["alive", "never", *CAUSES]), w=DATA.index + 1.5
+    )
+    model = sb.Cox(penalty).fit(
+        "Surv(entry, time, end) ~ b + noise" + strata, data, "w", groups=data.index
+    )
+    assert not model.predict_incidence(data, TIMES, "never").any(axis=None)
+    assert "never (0)" in model.summary()
+
+
+def test_a_late_entrant_of_huge_risk_leaves_no_trace_in_earlier_risk_sets():
+    # Its death is certain under any large slope, so it only takes itself out of the likelihood.
+    wild = pd.DataFrame({"a": [60.0], "entry": 1.0, "time": 1 + 1e-6, "outcome": "death"})
+    formula = 'Surv(entry, time, outcome == "death") ~ a'
+    fits = (sb.Cox(0).fit(formula, data) for data in (pd.concat([DATA, wild]), DATA))
+    assert_allclose(*(fit.coef_ for fit in fits), rtol=1e-6)
+
+
+def test_the_horizon_depends_on_exits_alone():
+    late = read_survival(FORMULA, DATA.assign(entry=DATA.time * 0.9))
+    horizon = automatic_horizon(late.outcome, late.weight)
+    assert horizon == np.sort(DATA.time)[-(len(DATA) // 5 + 1)]

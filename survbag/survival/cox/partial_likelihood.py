@@ -14,6 +14,8 @@ from survbag.survival.curves import Curve, steps_taken
 LARGEST_LOG_RISK = 150.0
 
 MOST_HALVINGS = 15
+# A sum that leaving rows have cut to this share of its peak has lost half its digits.
+WORN = 1e-8
 # The rows of a table by time. The last tells whether any row is carried on from the time after.
 HAZARD, OF_DYING, ROOT, MEAN_GONE, SPREAD, CARRIED = range(6)
 
@@ -137,17 +139,25 @@ def _evaluate(
     weight, end, first_death, leaving = sweep.weight, sweep.end, sweep.first_death, sweep.leaving
     n_times, n_columns = len(end), X.shape[1]
     at_risk_x, dying_x = np.zeros(n_columns), np.zeros(n_columns)
-    value = at_risk = 0.0
+    value = at_risk = peak = 0.0
     n_means, n_left = n_times, 0
     for t in range(n_times):
         start, dying = end[t - 1] if t else 0, 0.0
+        peak = max(peak, at_risk)
         while n_left < len(leaving) and sweep.until[leaving[n_left]] <= t:
             i, n_left = leaving[n_left], n_left + 1
             # When the last row leaves, so must the rounding errors.
             keep = n_left < start
-            at_risk = (at_risk - expected[i]) * keep
+            at_risk, peak = (at_risk - expected[i]) * keep, peak * keep
             for j in range(n_columns):
                 at_risk_x[j] = (at_risk_x[j] - expected[i] * X[i, j]) * keep
+        if at_risk < WORN * peak:
+            at_risk = peak = 0.0
+            for i in range(start):
+                risk = expected[i] * (sweep.until[i] > t)
+                at_risk += risk
+                for j in range(n_columns):
+                    at_risk_x[j] = at_risk_x[j] * (i > 0) + risk * X[i, j]
         sums[CARRIED, t] = n_left < start
         for i in range(start, end[t]):
             bounded = min(max(log_risk[i] + sweep.offset[i], -LARGEST_LOG_RISK), LARGEST_LOG_RISK)

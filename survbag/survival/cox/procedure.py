@@ -62,7 +62,9 @@ def fit_model(sample: Sample, penalty: float | None, forced: list[int]) -> CoxMo
     names, errors = pd.Index(predictor.reported()[0]), None
     if penalty == 0:
         standard = np.full(len(coef), np.nan)
-        standard[used] = standard_errors(fit.likelihood, fit.penalties, subjects)
+        # A rare cause may have fewer rows at risk than there are columns.
+        if len(X) >= max(len(used), 1):
+            standard[used] = standard_errors(fit.likelihood, fit.penalties, subjects)
         errors = pd.Series(terms.as_reported(standard), names, name="se")
     return CoxModel(
         predictor,
