@@ -28,7 +28,9 @@ def test_a_default_model_meets_its_limits(name, model):
     assert missed_limits(name, model, SEEDS.get(name, 1)) == {}
 
 
-@pytest.mark.parametrize("name", ["no_censoring", "pbc"])
+@pytest.mark.parametrize(
+    "name", ["no_censoring", "pbc", "late_competing_risks", "changing_covariate"]
+)
 def test_the_stack_meets_its_limits(name):
     assert missed_limits(name, "Stack", seeds=1) == {}
 

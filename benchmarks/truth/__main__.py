@@ -27,6 +27,8 @@ only the first {stack_seeds} of them, at the stated size, so its figures are noi
 Unless stated, there are four standard normal columns x0 to x3, the hazard h is constant in time,
 censoring is uniform on 0 to 15, and survival is predicted at t = 5. The usual hazard is
 0.1 exp(0.7 x0 - 0.5 x1). The last three are real data, where only an effect's direction is known.
+With competing risks, the incidence of cause 1 takes the place of 1 - S(t). `SurvivalDSA` refuses
+those, delayed entry and (start, stop] rows.
 
 {scenarios}
 

@@ -14,13 +14,16 @@ class Case:
     train: pd.DataFrame
     new: pd.DataFrame
     time: float
-    truth: np.ndarray | None  # S(time) for the new rows; real data have none
+    # S(time) for the new rows, or 1 less the incidence of `cause`. Real data have none.
+    truth: np.ndarray | None
     covariates: list[str]  # the frames may also hold true terms, for the right Cox model alone
     options: dict = field(default_factory=dict)
+    response: str = "Surv(time, status)"
+    cause: int | None = None
 
     @property
     def formula(self):
-        return f"Surv(time, status) ~ {' + '.join(self.covariates)}"
+        return f"{self.response} ~ {' + '.join(self.covariates)}"
 
 
 class Fit:
@@ -30,7 +33,11 @@ class Fit:
         self.survival = self.predict(case.new)
 
     def predict(self, rows):
-        return self.fitted.predict_survival(rows, [self.case.time], extend=True).to_numpy()[:, 0]
+        times, cause = [self.case.time], self.case.cause
+        if cause is None:
+            return self.fitted.predict_survival(rows, times, extend=True).to_numpy()[:, 0]
+        incidence = self.fitted.predict_incidence(rows, times, cause=cause, extend=True)
+        return 1 - incidence.to_numpy()[:, 0]
 
     def refit(self, **changes):
         return Fit(self.model, replace(self.case, **changes))
@@ -54,3 +61,24 @@ def follow(x, rng, hazard, *, first_year=None, cured=0.0, censoring=None, time=5
     rows = x.assign(**terms)
     train = rows.assign(time=np.minimum(death, end), status=(death <= end).astype(int))
     return Case(train[:-N_NEW], rows[-N_NEW:], time, truth[-N_NEW:], list(x))
+
+
+def compete(x, rng, first, second, *, censoring=None, time=5.0):
+    """Give the rows two causes of constant hazards. The first one's incidence is predicted."""
+    case = follow(x, rng, first + second, censoring=censoring, time=time)
+    share = np.asarray(first / (first + second))
+    cause = case.train.status * np.where(rng.random(len(case.train)) < share[:-N_NEW], 1, 2)
+    return replace(
+        case,
+        train=case.train.assign(status=cause),
+        truth=1 - share[-N_NEW:] * (1 - case.truth),
+        response="Surv(time, factor(status))",
+        cause=1,
+    )
+
+
+def enter(case, entry, n):
+    """Keep the first `n` training rows that are still followed at their `entry`."""
+    train = case.train.assign(entry=np.asarray(entry)[:-N_NEW]).query("entry < time")
+    assert len(train) >= n
+    return replace(case, train=train[:n], response=case.response.replace("(", "(entry, ", 1))

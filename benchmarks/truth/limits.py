@@ -52,6 +52,13 @@ def mean_risk(name, query, bound, models):
     return Limit(f"Bias in the risk {name}", measure, bound, models)
 
 
+def of_hazards(error_bound, bias_bound):
+    """Give the options of a scenario whose outcome only models of the hazard can fit."""
+    models = ("Hazard", "Trees", "Stack", "Cox")
+    bias = Limit("Bias", lambda fit: np.mean(fit.case.truth - fit.survival), bias_bound, models)
+    return {"limits": [Limit("Error", rmse, error_bound, models), bias], "exempt": ("DSA",)}
+
+
 def reversal(column, safest, riskiest, bound):
     """Limit the largest fall in a typical patient's risk, on a path where it should only rise."""
 

@@ -13,8 +13,8 @@ from scipy.special import expit
 
 import survbag as sb
 from benchmarks.truth import limits
-from benchmarks.truth.cases import N_NEW, Case, follow, normal
-from benchmarks.truth.limits import EVERY, Limit, error, mean_risk, reversal
+from benchmarks.truth.cases import N_NEW, Case, compete, enter, follow, normal
+from benchmarks.truth.limits import EVERY, Limit, error, mean_risk, of_hazards, reversal
 
 PBC = Path(__file__).parents[2] / "tests" / "reference" / "pbc.csv"
 
@@ -26,6 +26,7 @@ class Scenario:
     sizes: tuple[int, ...]
     right: str | None  # the right side of the correctly specified Cox model's formula
     limits: tuple[Limit, ...]
+    exempt: tuple[str, ...]  # the models that refuse its outcome
 
     def draw(self, size, seed):
         return self.simulate(size, np.random.default_rng(seed))
@@ -34,10 +35,10 @@ class Scenario:
 SCENARIOS = {}
 
 
-def scenario(size, other_sizes=(), *, right=None, limits=()):
+def scenario(size, other_sizes=(), *, right=None, limits=(), exempt=()):
     def register(simulate):
         sizes = tuple(sorted({size, *other_sizes}))
-        SCENARIOS[simulate.__name__] = Scenario(simulate, size, sizes, right, tuple(limits))
+        SCENARIOS[simulate.__name__] = Scenario(simulate, size, sizes, right, tuple(limits), exempt)
         return simulate
 
     return register
@@ -274,6 +275,73 @@ def u_shape(n, rng):
     """h = 0.04 exp(1.2 abs(x0) + 0.4 x1)"""
     x = normal(n, rng)
     return follow(x, rng, 0.04 * np.exp(1.2 * x.x0.abs() + 0.4 * x.x1), distance=x.x0.abs())
+
+
+@scenario(1000, (300, 3000), right="x0 + x1 + x2", **of_hazards(0.05, 0.03))
+def competing_risks(n, rng):
+    """Cause 1 has the usual hazard, and cause 2 has 0.1 exp(0.7 x0 + 0.7 x2)"""
+    x = normal(n, rng)
+    return compete(x, rng, usual(x), 0.1 * np.exp(0.7 * x.x0 + 0.7 * x.x2))
+
+
+@scenario(1500, (500, 5000), right="x0 + x1 + x2", **of_hazards(0.02, 0.01))
+def rare_cause(n, rng):
+    """Cause 1 has h = 0.004 exp(0.7 x2), which 2% are seen to have; cause 2 has the usual hazard"""
+    x = normal(n, rng)
+    return compete(x, rng, 0.004 * np.exp(0.7 * x.x2), usual(x))
+
+
+# The first risk sets are small, so at 1,000 rows even the right model's bias is often 0.03.
+@scenario(3000, (300, 1000), right="x0 + x1", **of_hazards(0.05, 0.03))
+def delayed_entry(n, rng):
+    """The usual hazard; entry is uniform on 0 to 4, and only those who reach it are seen"""
+    x = normal(2 * n, rng)
+    return enter(follow(x, rng, usual(x)), rng.uniform(0, 4, len(x)), n)
+
+
+@scenario(3000, (300, 1000), right="x0 + x1", **of_hazards(0.05, 0.03))
+def dependent_entry(n, rng):
+    """The same, with each entry time multiplied by exp(-0.6 x0)"""
+    x = normal(2 * n, rng)
+    return enter(follow(x, rng, usual(x)), rng.uniform(0, 4, len(x)) * np.exp(-0.6 * x.x0), n)
+
+
+@scenario(2000, (600, 5000), right="x0 + x1", **of_hazards(0.05, 0.03))
+def age_scale(n, rng):
+    """The usual hazard times exp(age / 10 - 5) / 20; entry at 50 to 80 for 3 to 10 years; t = 75"""
+    x = normal(2 * n, rng)
+    entry = rng.uniform(50, 80, len(x))
+    end = entry + rng.uniform(3, 10, len(x))
+    # On this clock the hazard is constant.
+    clock, last = np.expm1((end - 50) / 10) / 2, np.expm1(2.5) / 2
+    case = follow(x, rng, usual(x), censoring=clock, time=last)
+    ages = case.train.assign(time=50 + 10 * np.log1p(2 * case.train.time))
+    return enter(replace(case, train=ages, time=75.0), entry, n)
+
+
+@scenario(1500, (500, 5000), right="x0 + x1 + x2", **of_hazards(0.05, 0.03))
+def late_competing_risks(n, rng):
+    """The causes of competing_risks, with the entry of dependent_entry"""
+    x = normal(3 * n, rng)
+    case = compete(x, rng, usual(x), 0.1 * np.exp(0.7 * x.x0 + 0.7 * x.x2))
+    return enter(case, rng.uniform(0, 4, len(x)) * np.exp(-0.6 * x.x0), n)
+
+
+@scenario(1000, (300, 3000), right="x0 + x1", **of_hazards(0.05, 0.03))
+def changing_covariate(n, rng):
+    """The usual hazard; x0 changes yearly, with a correlation of 0.6; curves hold it fixed"""
+    x = normal(n, rng)
+    case, rows, episodes = follow(x, rng, usual(x)), x[:n].assign(id=np.arange(n)), []
+    end = rng.uniform(0, 15, n)
+    for year in range(15):
+        death = year + rng.exponential(1 / usual(rows))
+        stop = np.minimum(end[rows.id], year + 1)
+        status = 1 * (death <= stop)
+        episodes.append(rows.assign(entry=year, time=np.minimum(death, stop), status=status))
+        rows = rows[episodes[-1].time == year + 1]
+        rows = rows.assign(x0=0.6 * rows.x0 + 0.8 * rng.standard_normal(len(rows)))
+    train, response = pd.concat(episodes, ignore_index=True), "Surv(entry, time, status)"
+    return replace(case, train=train, response=response, options={"groups": "id"})
 
 
 @scenario(2982, limits=[reversal("nodes", 0, 34, 0.03), reversal("progesterone", 5000, 0, 0.03)])

@@ -64,6 +64,7 @@ def study(names, models, seeds, stack_seeds, stated_size=False, n_jobs=-1):
         for model in models
         if size == SCENARIOS[name].size or not (stated_size or model == "Stack")
         if model != RIGHT or SCENARIOS[name].right
+        if model not in SCENARIOS[name].exempt
     ]
     means = Parallel(n_jobs, return_as="generator")(
         delayed(mean_measures)(name, model, size, stack_seeds if model == "Stack" else seeds)
