@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.pages import RESULTS, markdown, write_page
-from benchmarks.speed import outcomes, scale, survey, targets
+from benchmarks.speed import causes, outcomes, scale, survey, targets
 
 PAGE = """# Speed
 
@@ -39,6 +39,13 @@ censoring of mean 3.
 Whole fits, from a formula and a data frame.
 
 {outcomes}
+
+The forests have two causes, 100 trees, leaves of 15 and 4 of 20 columns tried. Ours grows that many
+trees for each cause; comprisk grows them once, and otherwise has its defaults. The Brier score is
+the mean over both causes and three times, on 2,000 new rows without censoring. comprisk asks for an
+older numba than it needs, so install it with `pip install --no-deps comprisk==0.8.0`.
+
+{causes}
 
 ## Starting up
 
@@ -91,6 +98,7 @@ def main():
     tables = {
         "targets": targets.table,
         "outcomes": outcomes.table,
+        "causes": causes.table,
         "start_up": targets.start_up,
         "survey": survey.table,
         "basics": survey.basics,
