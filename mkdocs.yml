@@ -32,6 +32,7 @@ nav:
   - index.md
   - Vignettes:
       - vignettes/getting_started.md
+      - vignettes/outcomes.md
       - vignettes/dlbcl.md
       - vignettes/simulations.md
       - vignettes/refitting.md
@@ -39,6 +40,7 @@ nav:
       - vignettes/r_and_python.md
   - Guide:
       - data.md
+      - outcomes.md
       - dsa.md
       - dsa_method.md
       - trees.md
