@@ -53,7 +53,7 @@ cox = sb.Cox().fit(f"{outcome} ~ .", mgus)
 print(cox.importance().round(2))
 
 # %% [markdown]
-# Age hardly changes the hazard of progression, yet it lowers the risk, because the old die first.
+# Age raises the hazard of progression a little, yet lowers the risk, because the old die first.
 
 # %%
 figure, (left, other) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
@@ -90,8 +90,9 @@ print(fit.predict_survival(patients, times=[5], given=patients["lived"]).round(2
 # %% [markdown]
 # ## Covariates that change: pbcseq
 #
-# 312 patients with primary biliary cholangitis had blood tests at each visit (Murtaugh et al. 1994).
-# Each visit starts a row, which the next one stops. Only the last row holds the death or transplant.
+# 312 patients with primary biliary cholangitis had blood tests at each visit (Murtaugh et al.
+# 1994). Each visit starts a row, which the next one stops. Only the last row holds the death or
+# the transplant.
 
 # %%
 visits = read("pbcseq")

@@ -30,14 +30,16 @@ python_model(object)
 \item{object, x}{A fit from \code{\link{survival_dsa}} or its relatives.}
 \item{newdata}{A data frame. It is required, as a fit keeps no covariate rows.}
 \item{type}{For predictions from survival models: \code{"risk"} (the default; higher means earlier),
-  \code{"survival"}, \code{"cumhaz"}, \code{"time"}, \code{"median"}, \code{"rmean"} or, for D/S/A,
+  \code{"survival"}, \code{"incidence"}, \code{"cumhaz"},
+  \code{"time"}, \code{"median"}, \code{"rmean"} or, for D/S/A,
   \code{"response"}, the polynomial's value. From a regression, \code{"response"}. From a classifier,
   \code{"prob"} (the default) or \code{"class"}.
 
   For plots: the variables' importance; D/S/A's cross-validated risk or importance curves; or the
   survival curves of \code{newdata}.}
 \item{top}{How many variables to draw.}
-\item{\dots}{For \code{predict}, \code{times} (curves) or \code{horizon} (restricted means).
+\item{\dots}{For \code{predict}, \code{times} (curves) or \code{horizon} (restricted means),
+  and with competing risks \code{cause}.
   Past the end of follow-up the result is \code{NaN}, unless \code{extend = TRUE}. For
   \code{plot}, graphical parameters.}
 }
