@@ -43,6 +43,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
 
     Under the proper Bayesian bootstrap, the model is a mixture of the data and a prior. By
     default the prior is a shrunken Cox model, which loses weight where the trees predict better.
+    The trees can also split on that model's score.
 
     Parameters
     ----------
