@@ -234,7 +234,7 @@ def _measure(table: Candidates, qr: QR, slot: int) -> None:
         for i in range(len(vector)):
             _add_squares(vector[i] * vector[i], qr.X[i], whole)
     for j in range(len(whole)):
-        left[j] = whole[j]
+        left[j] = whole[j] = whole[j] + qr.ridge[0]
 
 
 @inner_kernel

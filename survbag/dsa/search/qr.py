@@ -12,7 +12,10 @@ REDUNDANT = 1e-14
 
 
 class QR(NamedTuple):
-    """The model. Rows are scaled by the roots of their weights; term 0 is the intercept."""
+    """The model. Rows are scaled by the roots of their weights; term 0 is the intercept.
+
+    Under a ridge penalty each term has one more row to itself, which holds the penalty's root.
+    """
 
     X: np.ndarray  # (n_rows, n_columns), unscaled
     shapes: np.ndarray  # (n_columns, n_shapes, 3)
@@ -25,23 +28,32 @@ class QR(NamedTuple):
     outside: np.ndarray  # (n_rows,) the part of the last projected term outside the model
     inside: np.ndarray  # (capacity,) and its coordinates inside
     rotations: np.ndarray  # (capacity, 2) cosines and sines of the last removal
+    ridge: np.ndarray  # (1,) the penalty of the terms that are yet to come
+    own_row: np.ndarray  # (capacity + 1,) each term's, and then the free ones
 
 
 @kernel
-def new_qr(X: np.ndarray, shapes: np.ndarray, root: np.ndarray, capacity: int, width: int) -> QR:
-    """Allocate an empty model."""
+def new_qr(
+    X: np.ndarray, shapes: np.ndarray, root: np.ndarray, capacity: int, width: int, ridge: float
+) -> QR:
+    """Allocate an empty model, with room for a `ridge` penalty that is not yet in force."""
+    own_row, n_rows = np.empty(capacity + 1, np.int64), len(X) + (capacity + 1) * (ridge > 0)
+    for i in range(capacity + 1):
+        own_row[i] = len(X) + i
     return QR(
         X,
         shapes,
         root,
         np.zeros(1, np.int64),
         np.empty((capacity, width), np.int64),
-        np.empty((capacity + 1, len(X))),
+        np.zeros((capacity + 1, n_rows)),
         np.empty((capacity, capacity)),
         np.empty(capacity),
-        np.empty(len(X)),
+        np.zeros(n_rows),
         np.empty(capacity),
         np.empty((capacity, 2)),
+        np.zeros(1),
+        own_row,
     )
 
 
@@ -90,6 +102,8 @@ def project(qr: QR, term: np.ndarray) -> tuple[float, float]:
     """Split a term into `inside` and `outside`; give its squared length, and that outside."""
     outside = qr.outside
     terms.evaluate(term, qr.X, qr.shapes, qr.root, outside)
+    for i in range(len(qr.X), len(outside)):
+        outside[i] = np.sqrt(qr.ridge[0]) if i == qr.own_row[qr.size[0]] else 0.0
     whole = left = dot(outside, outside)
     for i in range(qr.size[0]):
         qr.inside[i] = 0.0
@@ -133,6 +147,7 @@ def remove(qr: QR, position: int) -> None:
     R, z, last = qr.R, qr.z, qr.size[0] - 1
     for j in range(position, last):
         terms.copy(qr.terms[j + 1], qr.terms[j])
+        qr.own_row[j], qr.own_row[j + 1] = qr.own_row[j + 1], qr.own_row[j]
         for i in range(last + 1):
             R[i, j] = R[i, j + 1]
     for i in range(position, last):

@@ -35,6 +35,7 @@ class Limits(NamedTuple):
     degree: int
     deletion: bool
     substitution: bool
+    ridge: float = 0.0  # the penalty on the square of each coefficient that is not forced
 
 
 class Menu(NamedTuple):
@@ -46,6 +47,7 @@ class Menu(NamedTuple):
     forced: np.ndarray  # (n_forced, width)
     leads: np.ndarray  # (n_leads, 2) terms that may be added at any time
     price: float  # of each hinge and each product, in variances of the response
+    variance: float = 0.0  # of the response at unit weight, if that is known
 
 
 def polynomial_menu(indicates: np.ndarray, forced: np.ndarray) -> Menu:
@@ -109,7 +111,7 @@ def _search(
     X, y, root = _gather(X, y, weight, columns)
     forced, (shapes, leads) = menu.forced, _gather_menu(menu, columns)
     capacity, width = 1 + len(forced) + limits.size, forced.shape[1]
-    qr = new_qr(X, shapes, root, capacity, width)
+    qr = new_qr(X, shapes, root, capacity, width, limits.ridge)
     table = new_candidates(qr, columns, menu.indicates, leads, limits.order, limits.degree)
     n_sizes, n_outputs = limits.size + 1, max(len(y) - 1, 1)
     path = Path(
@@ -126,9 +128,10 @@ def _search(
     admit(qr, table, intercept)
     # The second part is the rounding error of a response that is far from 0, or constant.
     tolerance = TOLERANCE * rss(qr) + (1e-13 * qr.z[0]) ** 2
-    table.price[0] = menu.price * rss(qr) / dot(root, root)
+    table.price[0] = menu.price * (menu.variance or rss(qr) / dot(root, root))
     for i in range(len(forced)):
         admit(qr, table, forced[i])
+    qr.ridge[0] = limits.ridge
     if squares is not None:
         largest = _walk(squares, None, qr, table, limits, tolerance, best, coef, path)
     if n_refits is not None:
