@@ -19,6 +19,7 @@ dependencies:
   - r-riskregression
   # The benchmarks' peers
   - r-grf
+  - r-mgcv
   - r-randomforestsrc
   - r-ranger
   # The vignettes, as notebooks

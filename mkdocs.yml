@@ -57,7 +57,6 @@ nav:
       - results/speed.md
       - results/truth.md
       - results/accuracy.md
-      - results/large.md
       - results/small_samples.md
       - results/coverage.md
       - results/shortlist.md

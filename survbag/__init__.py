@@ -10,6 +10,7 @@ from survbag.estimators.compare import compare
 from survbag.estimators.cox import Cox
 from survbag.estimators.cox_screen import cox_screen
 from survbag.estimators.dsa_path import dsa_path
+from survbag.estimators.hazard_dsa import HazardDSA
 from survbag.estimators.ipcw import censoring_diagnostics, ipcw
 from survbag.estimators.kaplan_meier import KaplanMeier
 from survbag.estimators.stack import SurvivalStack
@@ -31,6 +32,7 @@ __all__ = [
     "DSAClassifier",
     "DSARegressor",
     "HareCensoring",
+    "HazardDSA",
     "KaplanMeier",
     "KaplanMeierCensoring",
     "Prior",

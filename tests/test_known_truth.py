@@ -18,7 +18,7 @@ SEEDS = {
 BOUND = [
     (name, model)
     for name, scenario in SCENARIOS.items()
-    for model in ("DSA", "Trees", "Cox")
+    for model in ("DSA", "Hazard", "Trees", "Cox")
     if any(model in limit.models for limit in scenario.limits)
 ]
 

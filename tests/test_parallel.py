@@ -157,11 +157,12 @@ def test_each_dask_worker_receives_the_data_once(cluster, tmp_path):
     [
         sb.BaggedSurvivalTrees(n_estimators=120, random_state=1),
         sb.SurvivalDSA(3, n_estimators=20, random_state=1),
+        sb.HazardDSA(3, periods=[2], n_estimators=20, random_state=1),
         pytest.param(
             sb.SurvivalDSA(3, n_estimators=4, censoring="cox", random_state=1), marks=pytest.mark.r
         ),
     ],
-    ids=["trees", "dsa", "dsa with R"],
+    ids=["trees", "dsa", "hazard", "dsa with R"],
 )
 def test_a_cluster_gives_the_same_numbers(cluster, model):
     data = sb.datasets.load_dlbcl()

@@ -33,6 +33,9 @@ class Trees(FromNumbers, sb.BaggedSurvivalTrees): ...
 class SurvivalDSA(FromNumbers, sb.SurvivalDSA): ...
 
 
+class HazardDSA(FromNumbers, sb.HazardDSA): ...
+
+
 class Stack(FromNumbers, sb.SurvivalStack): ...
 
 
@@ -51,6 +54,7 @@ ESTIMATORS = [
     Cox(),
     Trees(n_estimators=2, n_jobs=1),
     SurvivalDSA(n_estimators=2, **SEARCH),
+    HazardDSA(n_estimators=2, **SEARCH),
     Stack({"cox": sb.Cox()}, cv=2, n_jobs=1),
 ]
 EXPECTED_FAILURES = {

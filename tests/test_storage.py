@@ -75,6 +75,7 @@ def plain(text):
 
 def test_every_format_has_a_stored_file_of_every_estimator():
     wanted = {(f"format_{n + 1}", name) for n in range(VERSION) for name in MODELS}
+    wanted.remove(("format_1", "HazardDSA"))  # which came later
     assert wanted <= {(file.parent.name, file.stem) for file in STORED}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import survbag as sb
 
-FLEXIBLE = ("DSA", "Trees", "Stack")
+FLEXIBLE = ("DSA", "Hazard", "Trees", "Stack")
 EVERY = (*FLEXIBLE, "Cox")
 ROUNDING = 1e-6
 

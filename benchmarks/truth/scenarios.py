@@ -146,7 +146,10 @@ def hidden_product(n, rng):
 
 
 # A model with one score for each patient cannot make curves cross.
-ARMS = [mean_risk(f"of arm {arm}", f"arm == {arm}", 0.05, ("Trees", "Stack")) for arm in (0, 1)]
+ARMS = [
+    mean_risk(f"of arm {arm}", f"arm == {arm}", 0.05, ("Hazard", "Trees", "Stack"))
+    for arm in (0, 1)
+]
 
 
 @scenario(2000, (200, 600), limits=ARMS)

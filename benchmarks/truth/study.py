@@ -15,6 +15,7 @@ from benchmarks.truth.scenarios import SCENARIOS
 RIGHT = "Right Cox"
 MODELS = {
     "DSA": sb.SurvivalDSA(n_jobs=1),
+    "Hazard": sb.HazardDSA(n_jobs=1),
     "Trees": sb.BaggedSurvivalTrees(n_jobs=1),
     "Stack": sb.SurvivalStack(n_jobs=1),
     "Cox": sb.Cox(),

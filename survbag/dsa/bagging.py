@@ -25,6 +25,7 @@ class Bag:
     size: np.ndarray  # (n_entries,)
     term: np.ndarray  # (n_entries,)
     coef: np.ndarray  # (n_entries, n_outputs)
+    searched: np.ndarray  # (n_entries,) whether the search, and not its start, brought the term
     notes: Counter[str]
 
     def by_resample(self, weights: np.ndarray) -> list[sparse.csc_array]:
@@ -45,15 +46,20 @@ class Bag:
         coef = [np.bincount(self.term, weight * c, len(self.terms)) for c in self.coef.T]
         return Polynomial(self.columns, self.terms, np.array(coef))
 
-    def frequency(self, model: tuple[int, int], members: sparse.csr_array) -> np.ndarray:
-        """Give the share of resamples whose model has a term in each group.
+    def frequency(
+        self, model: tuple[int, int], members: sparse.csr_array, changing: bool = False
+    ) -> np.ndarray:
+        """Give the share of resamples whose search chose a term in each group.
 
-        `model` is a search and a size, and `members` marks each term's groups.
+        `model` is a search and a size, and `members` marks each term's groups. With `changing`,
+        only terms whose outputs differ count.
         """
-        used = (self.search == model[0]) & (self.size == model[1])
-        where = (self.resample[used], self.term[used])
+        used = (self.search == model[0]) & (self.size == model[1]) & self.searched
+        shape = self.resample[used].max() + 1, len(self.terms)
+        if changing:
+            used &= np.ptp(self.coef, axis=1) > 0
         chosen = sparse.csr_array(
-            (np.ones(used.sum()), where), (where[0].max() + 1, len(self.terms))
+            (np.ones(used.sum()), (self.resample[used], self.term[used])), shape
         )
         return (chosen @ members > 0).sum(axis=0) / chosen.shape[0]
 
@@ -65,10 +71,10 @@ def fill_bag(fold: Fold, searches: list[int], n_jobs: int | None) -> Bag:
     parts, notes, done = [], Counter(fold.notes), dict.fromkeys(searches, 0)
     for task, (found, new_notes) in zip(tasks, results, strict=True):
         notes += new_notes
-        for i, (resample, size, terms, coef) in found.items():
-            parts.append((np.full(len(size), i), resample + done[i], size, terms, coef))
+        for i, (resample, size, *entries) in found.items():
+            parts.append((np.full(len(size), i), resample + done[i], size, *entries))
             done[i] += task.batch.count
-    search, resample, size, terms, coef = map(np.concatenate, zip(*parts, strict=True))
+    search, resample, size, terms, coef, searched = map(np.concatenate, zip(*parts, strict=True))
     # np.unique(axis=0) is ten times slower than this sort.
     order = np.lexsort((*terms.T[::-1], (terms != NO_COLUMN).sum(axis=1)))
     first = np.append(True, np.diff(terms[order], axis=0).any(axis=1))
@@ -76,13 +82,14 @@ def fill_bag(fold: Fold, searches: list[int], n_jobs: int | None) -> Bag:
     term[order] = first.cumsum() - 1
     return Bag(
         fold,
-        fold.columns.with_hinges(fold.menu.shapes),
+        fold.columns.with_hinges(fold.shapes),
         terms[order[first]],
         search,
         resample,
         size,
         term,
         coef,
+        searched,
         notes,
     )
 
@@ -98,5 +105,6 @@ def _entries(fold: Fold, task: Task) -> tuple[dict[int, tuple[np.ndarray, ...]],
     for i, paths in padded.items():
         n_terms, terms, coef = map(np.array, zip(*paths, strict=True))
         resample, size, slot = np.nonzero(np.arange(terms.shape[2]) < n_terms[..., None])
-        found[i] = resample, size, terms[resample, size, slot], coef[resample, size, :, slot]
+        entries = terms[resample, size, slot], coef[resample, size, :, slot], slot >= fold.n_given
+        found[i] = resample, size, *entries
     return found, notes

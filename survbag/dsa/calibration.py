@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from survbag.dsa.hazard.episodes import piecewise_curves
 from survbag.dsa.link import NO_LINK, PENALTY, Link, likely_link, mean_targets
 from survbag.dsa.losses.targets import Target
 from survbag.dsa.procedure import Byproducts
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
-from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
+from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.curves import Curve
@@ -66,9 +67,8 @@ class ScoreCurves:
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""
-        risk = relative_risk(np.outer(self.link.at(prediction) - self.origin, self.slopes))
-        exponent = risk @ np.array([-baseline.at(times) for baseline in self.baselines])
-        return np.exp(exponent, out=exponent)
+        log_ratios = np.outer(self.link.at(prediction) - self.origin, self.slopes)
+        return piecewise_curves(self.baselines, log_ratios, times)
 
 
 def _shrunk_fit(

@@ -44,6 +44,7 @@ class Grid:
     blend: bool | None  # whether to average models by their risks; None does so if they are bagged
     n_estimators: int
     proper: Proper
+    ridge: float = 0.0
 
     @property
     def most_screened(self) -> int:
@@ -68,7 +69,8 @@ class Grid:
 
     def limits(self, search: Search) -> Limits:
         """Give the kernel's limits."""
-        return Limits(self.n_free, search.order, search.degree, self.deletion, self.substitution)
+        moves = self.deletion, self.substitution
+        return Limits(self.n_free, search.order, search.degree, *moves, self.ridge)
 
     def n_resamples(self, search: Search) -> int:
         """Count the resamples behind each of a search's models."""

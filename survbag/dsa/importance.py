@@ -4,6 +4,7 @@ For a numeric feature the curve is a polynomial between knots, so a few nodes de
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ from survbag.inputs.design import Design
 from survbag.inputs.lines import IS_MISSING, NUMBER
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import quantiles
 from survbag.survival.curves import steps_taken, thin
 
-SPREAD = (0.025, 0.975)
+SPREAD, TYPICAL = (0.025, 0.975), np.array([0.1, 0.9])
 # An interaction's part of an importance is averaged over evenly spaced rows, within these bounds.
 MOST_ROWS, MOST_VALUES = 2000, 10_000_000
 # A spline is set to the values of this many rows, which gives its importance to a few per cent.
@@ -40,6 +42,9 @@ class Effect:
     reference: float
     discrete: bool  # whether the nodes are the only values
     degree: int = 0  # of each piece; 0 for one polynomial through all the nodes
+    # Only for a hazard: each resample's heights, and a number's 10th and 90th percentiles.
+    resamples: np.ndarray | None = None  # (n_resamples, n_outputs, n_nodes)
+    typical: np.ndarray | None = None  # (2,)
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Read the curve; the shape is (n_outputs, n_values)."""
@@ -57,6 +62,13 @@ class Effects:
 
     def table(self, design: Design, name: str, values: Any, reference: Any) -> pd.DataFrame:
         """Tabulate a feature's curve against its values, with a column for each output."""
+        effect, x, origin, index = self.look_up(design, name, values, reference)
+        return pd.DataFrame((effect.at(x) - effect.at(origin)).T, index)
+
+    def look_up(
+        self, design: Design, name: str, values: Any, reference: Any
+    ) -> tuple[Effect, np.ndarray, np.ndarray, pd.Index]:
+        """Find a feature's effect, code the values and the reference, and label the values."""
         if name in design.variables and name not in design.features:
             raise ValueError(
                 f"{name!r} has a curve for each of its columns: name one, as in coef_."
@@ -74,7 +86,7 @@ class Effects:
         if len(origin) != 1:
             raise ValueError(f"reference must be one value; got {len(origin)}.")
         index = pd.Index([levels[int(code)] for code in x] if levels else x, name=name)
-        return pd.DataFrame((effect.at(x) - effect.at(np.array(origin))).T, index)
+        return effect, x, np.array(origin), index
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""
@@ -82,6 +94,10 @@ class Effects:
         for effect in self.curves.values():
             check_arrays(effect, "nodes", np.float64, ANY)
             check_arrays(effect, "heights", np.float64, self.n_outputs, len(effect.nodes))
+            if effect.resamples is not None:
+                check_arrays(effect, "resamples", np.float64, ANY, *effect.heights.shape)
+            if effect.typical is not None:
+                check_arrays(effect, "typical", np.float64, 2)
             require(
                 effect.degree >= 0 and (len(effect.nodes) - 1) % (effect.degree or 1) == 0,
                 "a curve",
@@ -109,12 +125,18 @@ def interpolation(nodes: np.ndarray, values: np.ndarray, degree: int) -> np.ndar
 
 
 def measure_importance(
-    polynomial: Polynomial, by_resample: list[sparse.csc_array], sample: Sample
+    polynomial: Polynomial,
+    by_resample: list[sparse.csc_array],
+    sample: Sample,
+    period_shares: np.ndarray | None,
 ) -> tuple[pd.DataFrame, Effects]:
     """Give the table of importances by variable, and the curve of each feature in the model.
 
-    `by_resample` holds each resample's coefficients of the polynomial's terms.
+    `by_resample` holds each resample's coefficients of the polynomial's terms. Outputs are
+    added up, or if they are periods, averaged by `period_shares`.
     """
+    weights = np.ones(len(by_resample)) if period_shares is None else period_shares
+    variance_of = partial(_variance, polynomial, by_resample, weights)
     design, columns, terms = sample.design, polynomial.columns, polynomial.terms
     rows = sample.weight > 0
     values, share = sample.values[rows], sample.weight[rows] / sample.weight.sum()
@@ -140,6 +162,12 @@ def measure_importance(
         heights = polynomial.coef[:, touched] @ means[:, : len(nodes)]
         reference = np.median(x) if degree else nodes[0]
         effects[feature] = Effect(nodes, heights, float(reference), not degree, degree)
+        if period_shares is not None:
+            resamples = [each[:, touched] @ means[:, : len(nodes)] for each in by_resample]
+            typical = quantiles(x[:, None], TYPICAL)[:, 0] if degree else None
+            effects[feature] = replace(
+                effects[feature], resamples=np.stack(resamples, axis=1), typical=typical
+            )
 
         basis = interpolation(nodes, x, degree) if degree else 1.0 * (nodes[:, None] == x)
         mean, moments = basis @ x_share, basis * x_share @ basis.T
@@ -150,9 +178,11 @@ def measure_importance(
                 block_diag(known * moments, 1 - known),
             )
         covariance, variable = moments - np.outer(mean, mean), design.feature_variable[feature]
-        variance[variable] += _variance(polynomial, by_resample, touched, by_row, covariance)
+        variance[variable] += variance_of(touched, by_row, covariance)
         centred = x - x @ x_share
-        slope[variable] = heights[-1] @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
+        slope[variable] = (
+            weights @ heights @ basis @ (x_share * centred) / (x_share @ centred**2 or 1)
+        )
     for variable in np.intersect1d(
         design.spline_variables(), design.feature_variable[columns.feature]
     ):
@@ -161,15 +191,17 @@ def measure_importance(
         settings = _typical_rows(scaled[:, inputs], share)
         touched, _, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
         covariance = (np.eye(len(settings)) - 1 / len(settings)) / len(settings)
-        variance[variable] = _variance(polynomial, by_resample, touched, by_row, covariance)
+        variance[variable] = variance_of(touched, by_row, covariance)
     low, high = (np.nan_to_num(end.reduce(values, axis=0)) for end in (np.fmin, np.fmax))
     n_outputs = len(by_resample)
-    return _table(design, variance, slope, n_outputs), Effects(effects, low, high, n_outputs)
+    has_slope = n_outputs == 1 or period_shares is not None
+    return _table(design, variance, slope, has_slope), Effects(effects, low, high, n_outputs)
 
 
 def _variance(
     polynomial: Polynomial,
     by_resample: list[sparse.csc_array],
+    weights: np.ndarray,
     touched: np.ndarray,
     by_row: np.ndarray,
     covariance: np.ndarray,
@@ -178,9 +210,9 @@ def _variance(
     changes = by_row - by_row[..., :1]
     spread = np.tensordot(changes @ covariance, changes, ((1, 2), (1, 2)))
     variance = np.zeros(1 + by_resample[0].shape[0])
-    for own, resamples in zip(polynomial.coef, by_resample, strict=True):
+    for own, resamples, weight in zip(polynomial.coef, by_resample, weights, strict=True):
         coef = np.vstack([own[touched], resamples[:, touched].toarray()])
-        variance += (coef @ spread * coef).sum(axis=1)
+        variance += weight * (coef @ spread * coef).sum(axis=1)
     return variance
 
 
@@ -240,12 +272,14 @@ def _term_values(
     return touched, np.transpose(means), np.transpose(np.array(means)[:, None] if alone else by_row)
 
 
-def _table(design: Design, variance: np.ndarray, slope: np.ndarray, n_outputs: int) -> pd.DataFrame:
+def _table(
+    design: Design, variance: np.ndarray, slope: np.ndarray, has_slope: bool
+) -> pd.DataFrame:
     deviation = np.sqrt(np.maximum(variance, 0))
     table = {"importance": deviation[:, 0]}
     if deviation.shape[1] > 2:
         table["lower"], table["upper"] = np.quantile(deviation[:, 1:], SPREAD, axis=1)
-    if n_outputs == 1:
+    if has_slope:
         # A variable of several columns has no one slope.
         single = np.bincount(design.column_variable, minlength=len(slope)) <= 1
         table["slope"] = np.where(single, slope, np.nan)

@@ -10,6 +10,7 @@ import pandas as pd
 from survbag.consistency import require
 from survbag.dsa.bagging import fill_bag
 from survbag.dsa.fold import Fold, Problem, SeededSplit, learn_fold
+from survbag.dsa.hazard.fold import HazardFold
 from survbag.dsa.importance import Effects, measure_importance
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.selection import (
@@ -86,7 +87,8 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     average = bag.average(weights)
     polynomial = average.pruned()
     by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
-    importance, effects = measure_importance(polynomial, by_resample, problem.sample)
+    shares = fold.episodes.pair_shares() if isinstance(fold, HazardFold) else None
+    importance, effects = measure_importance(polynomial, by_resample, problem.sample, shares)
     by_size = {}
     for free, size in enumerate(grid.sizes.tolist()):
         alone = np.zeros_like(weights)
@@ -101,7 +103,7 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
         risk_by_model(grid, risk, weights),
         importance,
         effects,
-        selection_frequencies(bag, best, by_repeat),
+        selection_frequencies(bag, best, by_repeat, shares is not None),
     )
     scores = np.tensordot(weights, validation.scores)
     return fit, Byproducts(

@@ -21,6 +21,22 @@ def screen(
 
     `weight` is 0 outside the training rows, and `loss_weight` includes any censoring weights.
     """
+    (columns, scaling, order), k = (
+        rank_lines(grid, sample, weight, y, loss_weight),
+        grid.n_forced_lines,
+    )
+    if grid.screening == "pca":
+        columns = replace(columns, shift=np.append(columns.shift[:k], scaling.center[k:]))
+        binary = np.append(scaling.binary[:k], np.zeros(grid.most_screened, bool))
+        return _components(grid, columns, sample.values[weight > 0], weight[weight > 0]), binary
+    kept = order[: k + grid.most_screened]
+    return columns.take(kept), scaling.binary[kept]
+
+
+def rank_lines(
+    grid: Grid, sample: Sample, weight: np.ndarray, y: np.ndarray, loss_weight: np.ndarray
+) -> tuple[Basis, Scaling, np.ndarray]:
+    """Learn all the grid's lines and their scaling, and the order in which to take them."""
     rows, k = weight > 0, grid.n_forced_lines
     values, weight, y, loss_weight = sample.values[rows], weight[rows], y[rows], loss_weight[rows]
     matrix = grid.lines.read(values)
@@ -31,17 +47,12 @@ def screen(
     origin = _origins(grid, sample.design, scaling)
     columns = Basis.of(grid.lines, scaling, origin, grid.extrapolate)
     columns = columns.bent(grid.forced_hinge, grid.forced_knot, values, weight, grid.center)
-    ranked = np.arange(k, len(origin))
-    if grid.screening == "pca":
-        columns = replace(columns, shift=np.append(columns.shift[:k], scaling.center[k:]))
-        binary = np.append(scaling.binary[:k], np.zeros(grid.most_screened, bool))
-        return _components(grid, columns, values, weight), binary
+    order = np.arange(len(origin))
     if grid.screening == "t":
         strength = _explained(scaling.standardise(matrix), y, loss_weight)
         # Rounding keeps the order of duplicated columns, whatever their units.
-        ranked = ranked[np.argsort(-strength[ranked].round(12), kind="stable")]
-    kept = np.append(np.arange(k), ranked[: grid.most_screened])
-    return columns.take(kept), scaling.binary[kept]
+        order[k:] = k + np.argsort(-strength[k:].round(12), kind="stable")
+    return columns, scaling, order
 
 
 def _origins(grid: Grid, design: Design, scaling: Scaling) -> np.ndarray:

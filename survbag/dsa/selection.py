@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.fold import Fold, Problem, SeededSplit, Task, learn_fold
+from survbag.dsa.fold import Fold, Problem, RegressionProblem, SeededSplit, Task, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.link import Link, mean_targets
 from survbag.dsa.losses.censored import CensoredResponse
@@ -68,10 +68,8 @@ def cross_validate(problem: Problem, splits: list[SeededSplit], n_jobs: int | No
             notes += new_notes
         for fold, values in zip(folds, totals, strict=True):
             values /= n_resamples[:, None, None, None]
-            rows, response = fold.split.validation, fold.response
-            if (own := sample.weight[rows]).any():
-                loss = problem.family.loss(values, response.y[rows])
-                risks[fold.split.number] = loss @ (own * response.weight[rows]) / own.sum()
+            if sample.weight[rows := fold.split.validation].any():
+                risks[fold.split.number] = fold.risks(values, sample)
             scores[..., rows] += fold.standard(values[:, :, -1])
             times_validated[rows] += 1
             notes += fold.notes
@@ -82,7 +80,7 @@ def cross_validate(problem: Problem, splits: list[SeededSplit], n_jobs: int | No
 
 def _no_values(fold: Fold) -> np.ndarray:
     grid, n_rows = fold.grid, len(fold.split.validation)
-    return np.zeros((len(grid.searches), grid.n_free + 1, fold.family.n_outputs, n_rows))
+    return np.zeros((len(grid.searches), grid.n_free + 1, fold.n_outputs, n_rows))
 
 
 def _predict_validation(folds: list[Fold], task: Task) -> tuple[np.ndarray, Counter[str]]:
@@ -91,7 +89,7 @@ def _predict_validation(folds: list[Fold], task: Task) -> tuple[np.ndarray, Coun
     values, X = _no_values(fold), fold.X[fold.split.validation]
     notes: Counter[str] = Counter()
     for i, path in fold.paths(task, notes):
-        add_path_values(path.n_terms, path.terms, path.coef, X, fold.menu.shapes, values[i])
+        add_path_values(path.n_terms, path.terms, path.coef, X, fold.shapes, values[i])
     return values, notes
 
 
@@ -121,12 +119,11 @@ def model_weights(problem: Problem, validation: Validation, final: Fold) -> np.n
         weights[best] = 1
         return weights
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
-    weight, groups = problem.sample.weight, problem.sample.groups
-    n_subjects = weight.sum() if groups is None else min(weight.sum(), len(set(groups[weight > 0])))
-    evidence = n_subjects * problem.family.log_likelihood(risk[rivals])
+    evidence = problem.log_likelihood(risk[rivals])
     if grid.spline and isinstance(final.response, CensoredResponse):
         ranking = _partial_likelihoods(problem.sample, validation, final, best)[rivals]
-        evidence = ERROR_SHARE * evidence + n_subjects / weight.sum() * ranking
+        independent = cast(RegressionProblem, problem).n_subjects / problem.sample.weight.sum()
+        evidence = ERROR_SHARE * evidence + independent * ranking
     weights[rivals] = np.exp(TEMPERING * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
     return weights / weights.sum()

@@ -34,8 +34,12 @@ def spline_menu(
     forced = np.where(grid.forced < 0, grid.forced, grid.forced * shapes.shape[1])
     n_crossed = grid.n_forced_lines + max(plan.n_tried * plan.is_full for plan in grid.searches)
     leads = find_leads(X[used], shapes, y[used], loss_weight[used], n_crossed)
-    # Where lines outnumber the rows, a bend mostly echoes other lines' effects.
-    return Menu(shapes, columns.feature, forced, leads, PRICE * (1 + len(columns) / weight.sum()))
+    return Menu(shapes, columns.feature, forced, leads, price_for(len(columns), weight))
+
+
+def price_for(n_lines: int, weight: np.ndarray) -> float:
+    """Raise the price where lines outnumber the rows: a bend then mostly echoes other lines."""
+    return PRICE * (1 + n_lines / weight.sum())
 
 
 def find_leads(

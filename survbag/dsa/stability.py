@@ -12,9 +12,12 @@ from survbag.dsa.search.terms import NO_COLUMN
 
 
 def selection_frequencies(
-    bag: Bag, best: tuple[int, int], best_by_repeat: list[tuple[int, int]]
+    bag: Bag, best: tuple[int, int], best_by_repeat: list[tuple[int, int]], by_period: bool
 ) -> dict[str, pd.DataFrame]:
-    """Tabulate, by term and by variable, the shares of resamples and of repeated splits."""
+    """Tabulate, by term and by variable, the shares of resamples and of repeated splits.
+
+    If the outputs are `by_period`, also give the share of resamples in which the effect changes.
+    """
     design, columns = bag.fold.design, bag.columns
     names = Polynomial(columns, bag.terms, bag.coef).term_names(design)
     groups = {"term": (names, sparse.eye_array(len(names), format="csr"))}
@@ -39,6 +42,8 @@ def selection_frequencies(
             "resamples": bag.frequency(best, members),
             "splits": repeats / len(best_by_repeat),
         }
+        if by_period:
+            shares["changing"] = bag.frequency(best, members, changing=True)
         table = pd.DataFrame(shares, pd.Index(labels, name=by))
         if by == "term":
             table = table.iloc[1:]

@@ -136,12 +136,7 @@ class Cox(SurvivalEstimator):
 
     def _plan(self, sample: Sample) -> tuple[float | None, list[int]]:
         design = sample.design
-        n_rows, n_columns = len(sample), design.is_covariate(design.column_feature).sum()
-        if min(n_rows, n_columns) > MOST_DIMENSIONS:
-            raise ValueError(
-                f"Cox has a limit of {MOST_DIMENSIONS:,} on the lesser of rows ({n_rows:,}) and "
-                f"columns ({n_columns:,}). Choose fewer columns first, say with cox_screen."
-            )
+        n_rows, n_columns = check_dimensions("Cox", sample)
         penalty = check_automatic("penalty", self.penalty, low=0)
         if penalty == 0 and n_columns > n_rows:
             raise ValueError(
@@ -160,3 +155,14 @@ class Cox(SurvivalEstimator):
         if len(forced) >= n_rows:
             raise ValueError(f"force leaves {len(forced)} columns unpenalised, for {n_rows} rows.")
         return penalty, columns
+
+
+def check_dimensions(model: str, sample: Sample) -> tuple[int, int]:
+    """Count the rows and the columns, and refuse more of both than a ridge fit can take."""
+    n_rows, n_columns = len(sample), sample.design.is_covariate(sample.design.column_feature).sum()
+    if min(n_rows, n_columns) > MOST_DIMENSIONS:
+        raise ValueError(
+            f"{model} has a limit of {MOST_DIMENSIONS:,} on the lesser of rows ({n_rows:,}) and "
+            f"columns ({n_columns:,}). Choose fewer columns first, say with cox_screen."
+        )
+    return n_rows, n_columns

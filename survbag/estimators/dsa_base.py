@@ -1,59 +1,27 @@
-"""What the D/S/A estimators share, whatever their outcome."""
+"""The arguments that the D/S/A regressions share, whatever their outcome."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
-from survbag.consistency import ANY, check_arrays, require
-from survbag.dsa.fold import Problem
-from survbag.dsa.forced import Forced
+from survbag.dsa.fold import RegressionProblem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import Loss
-from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import DSAFit, Plan
-from survbag.estimators.base import Estimator, outcome_or_data
-from survbag.estimators.dsa_settings import read_grid
-from survbag.inputs.arguments import check_choice, check_integer, check_jobs, read_seed
+from survbag.estimators.dsa_results import DSAResults
+from survbag.estimators.dsa_settings import read_folds, read_grid
 from survbag.inputs.sample import Sample
-from survbag.reporting import dsa_plots
-from survbag.reporting.axes import Axes, Figure
-from survbag.reporting.dsa_summary import summarise_dsa
-from survbag.reporting.summary import Summary
-from survbag.resampling.folds import splits_for
-
-MOST_REPEATS = 1000
-
-
-@dataclass(frozen=True)
-class SizedModel:
-    """The best model of one size.
-
-    Attributes
-    ----------
-    terms : tuple of str
-        As searched; for a bagged model, those of all the resamples.
-    coef : Series or DataFrame
-        Its equation in the user's units.
-    cv_risk : float
-    """
-
-    terms: tuple[str, ...]
-    coef: pd.Series | pd.DataFrame
-    cv_risk: float
 
 
 @dataclass(repr=False, eq=False)
-class DSAEstimator(Estimator):
-    """A polynomial chosen by cross-validated, and perhaps bagged, D/S/A searches."""
+class DSAEstimator(DSAResults):
+    """A D/S/A regression of a response."""
 
-    _reader: ClassVar[Any]
+    _no_search: ClassVar = {"maxorderint": 1, "screening": [], "n_screened": None}
     maxsize: int | str = 10
     maxorderint: int = 2
     maxsumofpow: int = 2
@@ -80,73 +48,6 @@ class DSAEstimator(Estimator):
     search_: DSAFit = field(init=False)
     residuals_: np.ndarray = field(init=False)
 
-    def _plan_search(
-        self, sample: Sample, family: Family, strata: np.ndarray, loss: Callable[[int], Loss]
-    ) -> Plan:
-        """Check the arguments that all share; `loss` makes the loss, given the number of splits."""
-        grid = read_grid(self.get_params(deep=False), sample, family.n_outputs)
-        n_repeats = check_integer("nsplits", self.nsplits, low=1, high=MOST_REPEATS)
-        fold_seed, seed = read_seed(self.random_state).spawn(2)
-        rng = np.random.default_rng(fold_seed)
-        pairs = splits_for(self.cv, sample, strata, rng, n_repeats)
-        problem = Problem(sample, loss(len(pairs)), family, grid)
-        return Plan(problem, pairs, n_repeats, seed, check_jobs(self.n_jobs))
-
-    def _check_state(self) -> None:
-        super()._check_state()
-        n_outputs = max(len(getattr(self, "classes_", ())) - 1, 1)
-        for polynomial in (self.polynomial_, *self.search_.by_size.values()):
-            check_arrays(polynomial, "coef", np.float64, n_outputs, ANY)
-        require(self.search_.effects.n_outputs == n_outputs, "the number of outputs")
-
-    def _fitted(self) -> DSAFit:
-        check_is_fitted(self)
-        return self.search_
-
-    def _response(self, X: Any) -> np.ndarray:
-        values = self._encode(X)
-        return self.predictor_.response(values)
-
-    def _equation(self, polynomial: Polynomial) -> pd.Series | pd.DataFrame:
-        return self._label_outputs(polynomial.equation(self.design_))
-
-    @property
-    def polynomial_(self) -> Polynomial:
-        """The fitted polynomial, in the search's own columns."""
-        check_is_fitted(self)
-        return self.predictor_.polynomial
-
-    @property
-    def coef_(self) -> pd.Series | pd.DataFrame:
-        """The equation in the user's units, with any centring multiplied out."""
-        # scikit-learn's selectors take any coef_ for a value a column, and no tag says otherwise.
-        # Without one they read `feature_importances_`.
-        caller = sys._getframe().f_back  # None from R
-        caller = caller.f_back if caller and caller.f_code.co_name == "__getattr__" else caller
-        if caller and caller.f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
-            raise AttributeError("coef_ has a value for each term: use feature_importances_.")
-        return self._equation(self.polynomial_)
-
-    @property
-    def terms_(self) -> tuple[str, ...]:
-        """The polynomial's terms, as searched: in centred columns, unless ``center=False``."""
-        return tuple(self.polynomial_.term_names(self.design_)[1:])
-
-    @property
-    def cv_risk_(self) -> pd.DataFrame:
-        """The cross-validated risk by size and order, at the other settings of `best_params_`."""
-        return self._fitted().risk_by_order.copy()
-
-    @property
-    def cv_results_(self) -> pd.DataFrame:
-        """Every model of the grid: its settings, risk, and weight in the final polynomial."""
-        return self._fitted().risk_by_model.copy()
-
-    @property
-    def best_params_(self) -> dict[str, Any]:
-        """The bootstrap, number of screened columns, order and size of the lowest `cv_risk_`."""
-        return dict(self._fitted().best)
-
     @property
     def loadings_(self) -> pd.DataFrame:
         """With ``screening="pca"``, the components' loadings on the standardised columns."""
@@ -157,109 +58,10 @@ class DSAEstimator(Estimator):
             columns.rotation, columns.names(self.design_), columns.describe(self.design_)[0]
         )
 
-    def summary(self) -> Summary:
-        """Describe the data, the procedure, the risks, the equation and the importances."""
-        return summarise_dsa(type(self).__name__, self._facts(), self.search_, self.coef_)
-
-    def best_models(self) -> dict[int, SizedModel]:
-        """Give the model of every size, at the other settings of `best_params_`."""
-        fit = self._fitted()
-        return {
-            size: SizedModel(
-                tuple(polynomial.term_names(self.design_)[1:]),
-                self._equation(polynomial),
-                float(fit.risk_by_order.loc[size, fit.best["order"]]),
-            )
-            for size, polynomial in fit.by_size.items()
-        }
-
-    def cv_risk_of(self, terms: Any, X: Any, y: Any = None, **fit_options: Any) -> float:
-        """Cross-validate one given model, unbagged, on this estimator's folds and loss.
-
-        Parameters
-        ----------
-        terms : list of str
-            Written as for ``force``.
-        X, y, **fit_options
-            As for `fit`. The estimator itself need not be fitted, and is left unchanged.
-        """
-        y = outcome_or_data(y, fit_options.pop("data", None))
-        weight, groups = fit_options.pop("sample_weight", None), fit_options.pop("groups", None)
-        sample = self._reader(X, y, weight, groups, self.na_action, fit_options.pop("counts", None))
-        size = len(Forced.read(terms, sample.design).terms)
-        given = clone(self).set_params(
-            force=terms, maxsize=size, maxorderint=1, bootstrap=None, screening=[], n_screened=None
-        )
-        return float(given._learn(sample, **fit_options).cv_risk_.iloc[-1, 0])
-
-    def importance(self) -> pd.DataFrame:
-        """Rank the variables by how far they move the predictions.
-
-        Returns
-        -------
-        DataFrame
-            By variable, the largest first. `importance` is the standard deviation of a row's
-            prediction as the variable takes its training values, as a root mean square over
-            rows; `lower` and `upper` hold 95% of the resamples' values; `slope` is the
-            least-squares slope of `importance_curve`.
-        """
-        return self._fitted().importance.copy()
-
-    def importance_curve(
-        self, variable: str, values: Any = None, reference: Any = None
-    ) -> pd.Series | pd.DataFrame:
-        """Give the mean prediction with a variable set to each value, less that at a reference.
-
-        Parameters
-        ----------
-        variable : str
-        values : sequence, optional
-            By default a factor's levels, or 50 points over the training range. The curve is
-            the polynomial's own, also outside that range.
-        reference : number or level, optional
-            By default the median, or the first level. Sinisi et al. (2005) use 0.
-
-        Returns
-        -------
-        Series
-            By value; for more than two classes, a DataFrame with a column for each logit.
-        """
-        curve = self._fitted().effects.table(self.design_, variable, values, reference)
-        return self._label_outputs(curve)
-
-    def stability(self, by: str = "variable") -> pd.DataFrame:
-        """Count how often each variable or term is chosen.
-
-        Parameters
-        ----------
-        by : {"variable", "term"}
-
-        Returns
-        -------
-        DataFrame
-            `resamples` is the share of resamples whose model at `best_params_` holds it.
-            `splits` averages that share over the settings that each of the `nsplits` repeats
-            of cross-validation would choose alone: unbagged, the share of reruns that choose it.
-        """
-        return self._fitted().stability[check_choice("by", by, ("variable", "term"))].copy()
-
-    def plot_cv_risk(self, ax: Axes | None = None) -> Axes:
-        """Draw the cross-validated risk against size, a line for each order."""
-        return dsa_plots.plot_risk(self.cv_risk_, ax)
-
-    def plot_importance_curves(self, variables: Any = None) -> Figure:
-        """Draw the importance curves of `variables`; by default up to six that matter most."""
-        if variables is None:
-            sizes = self.importance()["importance"]
-            sizes = sizes[sizes.index.isin(self.design_.features)]
-            variables = sizes.index[: np.clip((sizes > 0).sum(), 1, 6)]
-        names = [variables] if isinstance(variables, str) else variables
-        return dsa_plots.plot_curves([self.importance_curve(name) for name in names])
-
-    def plot_stability(self, by: str = "variable", top: int = 20, ax: Axes | None = None) -> Axes:
-        """Draw the `top` rows of `stability`."""
-        return dsa_plots.plot_stability(self.stability(by), top, ax)
-
-    def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
-        """Name the columns of a table that has one for each polynomial."""
-        return table[0].rename(None)
+    def _plan_search(
+        self, sample: Sample, family: Family, strata: np.ndarray, loss: Callable[[int], Loss]
+    ) -> Plan:
+        """Check the arguments that all share; `loss` makes the loss, given the number of splits."""
+        grid = read_grid(self.get_params(deep=False), sample, family.n_outputs)
+        folds = read_folds(self.get_params(deep=False), sample, strata)
+        return Plan(RegressionProblem(sample, grid, loss(len(folds[0])), family), *folds)

@@ -8,15 +8,25 @@ import numpy as np
 from survbag.dsa.forced import Forced
 from survbag.dsa.grid import Grid, Search
 from survbag.dsa.search.terms import pack
-from survbag.inputs.arguments import check_choice, check_flag, check_integer, check_number
+from survbag.inputs.arguments import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_jobs,
+    check_number,
+    read_seed,
+)
 from survbag.inputs.design import Design
 from survbag.inputs.dsa_arguments import MOST_POWER, read_ranks
 from survbag.inputs.lines import IS_MISSING, Lines, offered_lines
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
+from survbag.inputs.splits import Split
 from survbag.resampling.bootstraps import KINDS, Proper
+from survbag.resampling.folds import splits_for
 
 MOST_TERMS = 100
+MOST_REPEATS = 1000
 MOST_RESAMPLES = 100_000
 MOST_SEARCHES = 200
 MOST_VALUES = 250_000_000  # in any one working array: 2 GB
@@ -36,6 +46,16 @@ def read_limits(maxsize: Any, maxorderint: Any, maxsumofpow: Any) -> tuple[int, 
         check_integer("maxorderint", maxorderint, low=1, high=MOST_POWER),
         check_integer("maxsumofpow", maxsumofpow, low=1, high=MOST_POWER),
     )
+
+
+def read_folds(
+    settings: dict[str, Any], sample: Sample, strata: np.ndarray
+) -> tuple[list[Split], int, np.random.SeedSequence, int | None]:
+    """Give the fields of a `Plan` that follow its problem."""
+    n_repeats = check_integer("nsplits", settings["nsplits"], low=1, high=MOST_REPEATS)
+    fold_seed, seed = read_seed(settings["random_state"]).spawn(2)
+    pairs = splits_for(settings["cv"], sample, strata, np.random.default_rng(fold_seed), n_repeats)
+    return pairs, n_repeats, seed, check_jobs(settings["n_jobs"])
 
 
 def check_search_memory(n_rows: int, n_columns: int, size: int, order: int) -> None:

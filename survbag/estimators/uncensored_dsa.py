@@ -1,7 +1,7 @@
 """D/S/A regression for Gaussian, binomial and multinomial outcomes."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.dsa.fold import RegressionProblem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import CompleteLoss
 from survbag.dsa.predictor import Regression
@@ -71,7 +72,7 @@ class UncensoredDSA(DSAEstimator):
         )
 
     def _fit(self, sample: Sample, plan: Plan) -> None:
-        family = plan.problem.family
+        family = cast(RegressionProblem, plan.problem).family
         self.search_, byproducts = fit_dsa(plan)
         self.predictor_ = Regression(byproducts.polynomial)
         residuals = sample.y - family.mean(self.predictor_.response(sample.values)).T

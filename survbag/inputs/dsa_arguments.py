@@ -33,12 +33,11 @@ def read_forced(
     A factor or spline stands for all its columns. Names may be listed, joined by ``+``, or
     written as a one-sided formula. `derive` may number a column that the design lacks.
     """
-    if force is None:
+    if not (texts := forced_texts(force, design)):
         return []
     known = _columns_by_name(design)
     terms: list[tuple[int, ...]] = []
-    entries = _names("force", from_r(force))
-    for text in (term for entry in entries for term in _summands(entry, known, design)):
+    for text in texts:
         factors = [known[text]] if text in known else _factors(text, known, derive)
         if np.prod([float(len(columns)) for columns in factors]) + len(terms) > MOST_FORCED:
             raise ValueError(f"force names more than the limit of {MOST_FORCED} terms.")
@@ -47,6 +46,14 @@ def read_forced(
     if len(terms) > maxsize:
         raise ValueError(f"force has {len(terms)} terms, and maxsize={maxsize} counts them too.")
     return terms
+
+
+def forced_texts(force: Any, design: Design) -> list[str]:
+    """Split the argument `force` into the texts of its terms."""
+    if not (entries := [] if force is None else _names("force", from_r(force))):
+        return []
+    known = _columns_by_name(design)
+    return [term for entry in entries for term in _summands(entry, known, design)]
 
 
 def read_ranks(ranking: Any, design: Design) -> np.ndarray:

@@ -63,20 +63,20 @@ def fit_drift(scores: np.ndarray, lines: np.ndarray, terms: np.ndarray, sweep: S
     """
     if len(sweep.times) < 2:
         return Drift()
-    times, deaths, expected = _by_period(scores, sweep)
+    times, deaths, expected = by_period(scores, sweep)
     place = np.linspace(0, 1, len(deaths))
     root = np.linalg.cholesky(np.exp(FORGETTING * np.abs(place - place[:, None])))
-    score, information = _derivatives(lines, deaths, expected)
+    score, information = derivatives(lines, deaths, expected)
     promise = ((score @ root) ** 2).sum(axis=1) / (information.sum(axis=1) + 1)
     best = largest(promise, N_SCREENED)
     X = np.column_stack([scores, lines[:, best]])
     # What shrinkage left unexplained of a constant effect is no evidence of a changing one.
-    score, information = _derivatives(X, deaths, expected)
+    score, information = derivatives(X, deaths, expected)
     shrunk = information * ratio(score.sum(axis=1), information.sum(axis=1))[:, None]
     chance = CHANGING / np.append(1, np.full(len(best), 1 + len(terms)))
     level, effects = np.zeros(len(deaths)), np.zeros((X.shape[1], len(deaths)))
     for _ in range(MOST_STEPS):
-        score, information = _derivatives(X, deaths, expected)
+        score, information = derivatives(X, deaths, expected)
         pull = score - shrunk + information * effects
         steps = _posterior_mean(pull, information, root, chance) - effects
         lengths = (steps**2 * information).sum(axis=1)
@@ -125,7 +125,7 @@ def _reached(ratios: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return reached
 
 
-def _by_period(scores: np.ndarray, sweep: Sweep) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def by_period(scores: np.ndarray, sweep: Sweep) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give the periods' ends, and deaths and expected deaths in shape (n_periods, n_rows)."""
     fit = PartialLikelihood(sweep, scores[:, None], np.ones(1))
     so_far = (sweep.n_steps * sweep.step_weight)[::-1].cumsum()
@@ -147,7 +147,7 @@ def _by_period(scores: np.ndarray, sweep: Sweep) -> tuple[np.ndarray, np.ndarray
     return sweep.times[::-1][last], deaths, expected
 
 
-def _derivatives(
+def derivatives(
     X: np.ndarray, deaths: np.ndarray, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the score and the information of each column in each period."""

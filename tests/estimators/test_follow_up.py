@@ -14,6 +14,7 @@ MODELS = {
     "cox": sb.Cox(),
     "trees": sb.BaggedSurvivalTrees(**QUICK),
     "dsa": sb.SurvivalDSA(maxsize=2, cv=2, **QUICK),
+    "hazard": sb.HazardDSA(maxsize=2, cv=2, **QUICK),
     "stack": sb.SurvivalStack({"km": sb.KaplanMeier(), "cox": sb.Cox()}, cv=2, random_state=0),
 }
 

@@ -14,6 +14,7 @@ SURVIVAL = {
     "cox": lambda **more: sb.Cox(**more),
     "trees": lambda **more: sb.BaggedSurvivalTrees(n_estimators=6, **QUICK | more),
     "dsa": lambda **more: sb.SurvivalDSA(n_estimators=3, **SEARCH | more),
+    "hazard": lambda **more: sb.HazardDSA(n_estimators=3, **SEARCH | more),
     "stack": lambda **more: sb.SurvivalStack(
         {name: SURVIVAL[name]() for name in ("cox", "trees", "dsa")}, cv=3, **QUICK | more
     ),

@@ -21,6 +21,7 @@ MODELS = {
     "cox": (sb.Cox(), FORMULA),
     "trees": (sb.BaggedSurvivalTrees(n_estimators=6, **QUICK), FORMULA),
     "dsa": (sb.SurvivalDSA(n_estimators=3, **SEARCH), FORMULA),
+    "hazard": (sb.HazardDSA(n_estimators=3, **SEARCH), FORMULA),
     "stack": (sb.SurvivalStack({"km": sb.KaplanMeier(), "cox": sb.Cox()}, **QUICK), FORMULA),
     "regressor": (sb.DSARegressor(**SEARCH), "time ~ arm + stage + status"),
     "classifier": (sb.DSAClassifier(**SEARCH), "status ~ arm + stage + time"),

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from survbag.compiled import inner_kernel
+from survbag.compiled import inner_kernel, kernel
 
 NO_COLUMN = -1
 LOW, HIGH, SHIFT = range(3)
@@ -139,3 +139,14 @@ def n_hinges(term: np.ndarray, n_shapes: int) -> int:
     for factor in range(degree(term)):
         total += term[factor] % n_shapes > 0
     return total
+
+
+@kernel
+def evaluate_all(terms: np.ndarray, X: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """Give a column for each term."""
+    out, ones, values = np.empty((len(X), len(terms))), np.ones(len(X)), np.empty(len(X))
+    for j in range(len(terms)):
+        evaluate(terms[j], X, shapes, ones, values)
+        for i in range(len(X)):
+            out[i, j] = values[i]
+    return out
