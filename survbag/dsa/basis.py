@@ -107,7 +107,7 @@ class Basis(Lines):
         if (n_shapes := shapes.shape[1]) == 1:
             return self
         each = self.take(np.arange(len(self)).repeat(n_shapes))
-        low, high, shift = each.shift + each.scale * shapes.reshape(-1, 3).T
+        low, high, shift = each.shift + each.scale * shapes[..., :3].reshape(-1, 3).T
         hinge = np.tile([STRAIGHT, *[PMIN, PMAX] * len(KNOTS)], len(self))
         return replace(
             each,

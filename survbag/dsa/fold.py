@@ -60,8 +60,8 @@ class Problem(ABC):
         """Learn all that a split's resamples share from its training rows."""
 
     @abstractmethod
-    def log_likelihood(self, risk: np.ndarray) -> np.ndarray:
-        """Turn risks into the evidence of the whole sample, up to a constant."""
+    def log_evidence(self, risk: np.ndarray) -> np.ndarray:
+        """Turn risks by search and size into each model's log evidence, up to a constant."""
 
     def training_weights(self, split: SeededSplit) -> Weights:
         """Give weight to the training rows alone."""
@@ -114,7 +114,7 @@ class RegressionProblem(Problem):
         weight, groups = self.sample.weight, self.sample.groups
         return weight.sum() if groups is None else min(weight.sum(), len(set(groups[weight > 0])))
 
-    def log_likelihood(self, risk: np.ndarray) -> np.ndarray:
+    def log_evidence(self, risk: np.ndarray) -> np.ndarray:
         """Count each subject once."""
         return self.n_subjects * self.family.log_likelihood(risk)
 

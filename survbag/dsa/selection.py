@@ -119,7 +119,7 @@ def model_weights(problem: Problem, validation: Validation, final: Fold) -> np.n
         weights[best] = 1
         return weights
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
-    evidence = problem.log_likelihood(risk[rivals])
+    evidence = problem.log_evidence(risk[rivals])
     if grid.spline and isinstance(final.response, CensoredResponse):
         ranking = _partial_likelihoods(problem.sample, validation, final, best)[rivals]
         independent = cast(RegressionProblem, problem).n_subjects / problem.sample.weight.sum()

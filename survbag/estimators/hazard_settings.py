@@ -9,7 +9,7 @@ import numpy as np
 
 from survbag.dsa.forced import Forced
 from survbag.dsa.grid import Search
-from survbag.dsa.hazard.fold import HazardProblem
+from survbag.dsa.hazard.problem import RIDGE, HazardProblem
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.estimators.cox import check_dimensions
 from survbag.estimators.dsa_settings import read_grid
@@ -19,8 +19,6 @@ from survbag.inputs.dsa_arguments import MOST_POWER, forced_texts
 from survbag.inputs.sample import Sample
 
 MOST_CUTS = 20
-# A prior standard deviation of about a third for a term's log hazard ratio. It tames rare terms.
-RIDGE = 8.0
 # Searches of this share of the lines differ more, so their average suits weak effects.
 TRIED_SHARE = 1 / 3
 TIMES_TIME = re.compile(r"\s*[*:]\s*time\s*$|^\s*time\s*[*:]\s*")

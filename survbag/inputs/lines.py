@@ -30,6 +30,11 @@ class Lines:
         arrays = {k: v[columns] for k, v in vars(self).items() if np.ndim(v) == 1}
         return replace(self, **arrays)
 
+    def then(self, others: Self) -> Self:
+        """Append columns."""
+        arrays = {k: v for k, v in vars(self).items() if np.ndim(v) == 1}
+        return replace(self, **{k: np.append(v, vars(others)[k]) for k, v in arrays.items()})
+
     def read(self, values: np.ndarray) -> np.ndarray:
         """Compute the columns from the features' values; NaN is missing."""
         matrix = values.take(self.feature, axis=1)

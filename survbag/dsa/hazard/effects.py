@@ -41,13 +41,12 @@ def importance_with_rest(table: pd.DataFrame, rest: Polynomial, sample: Sample) 
 
 
 def effects_with_rest(effects: Effects, rest: Polynomial, feature: int, n_levels: int) -> Effects:
-    """Give a feature that only the start has its curve: a line held within bounds, or levels."""
+    """Give a feature that only the start has its curve: a straight line, or levels."""
     if not len(own := np.flatnonzero(rest.columns.feature == feature)):
         return effects
     lines = replace(rest.columns.take(own), feature=0 * own)
     low, high = effects.low[feature], effects.high[feature]
-    bounds = np.append(lines.low, lines.high)[np.tile(lines.level == NUMBER, 2)]
-    nodes = np.arange(float(n_levels)) if n_levels else np.unique([low, *bounds, high])
+    nodes = np.arange(float(n_levels)) if n_levels else np.unique([low, high])
     heights = np.tile(lines.apply(nodes[:, None]) @ rest.coef[0, own + 1], (effects.n_outputs, 1))
     discrete = bool(n_levels) or len(nodes) == 1
     reference = nodes[0] if discrete else lines.fill[0]

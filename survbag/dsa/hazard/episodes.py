@@ -39,8 +39,11 @@ class Episodes:
 
     def likelihood(self, log_ratios: np.ndarray) -> PartialLikelihood:
         """Judge log hazard ratios of shape (n_periods, n_rows), or one row for all periods."""
-        own = log_ratios[self.period % len(log_ratios), self.row]
-        return PartialLikelihood(self.sweep, own[:, None], np.ones(1))
+        return self.likelihood_of(log_ratios[self.period % len(log_ratios), self.row])
+
+    def likelihood_of(self, log_ratio: np.ndarray) -> PartialLikelihood:
+        """Judge a log hazard ratio for each episode."""
+        return PartialLikelihood(self.sweep, log_ratio[:, None], np.ones(1))
 
     def baselines(self, log_ratios: np.ndarray) -> list[Curve]:
         """Give each period's part of the cumulative hazard where the log ratios are 0."""

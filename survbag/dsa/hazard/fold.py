@@ -6,20 +6,17 @@ What leaves this module is a polynomial for each period, in the lines alone.
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from survbag.dsa.fold import Fold, Problem, Searcher, SeededSplit, bootstraps_for
+from survbag.dsa.fold import Fold, Searcher
 from survbag.dsa.hazard.episodes import Episodes
-from survbag.dsa.hazard.periods import find_cuts
-from survbag.dsa.hazard.start import Start, working_response
-from survbag.dsa.losses.families import Family
-from survbag.dsa.losses.response import Response
+from survbag.dsa.hazard.menu import freeing_bent_lines
+from survbag.dsa.hazard.start import Start
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.search.terms import NO_COLUMN, evaluate_all
-from survbag.dsa.search.walk import Limits, Menu, Path, search
-from survbag.dsa.splines import find_leads, price_for
+from survbag.dsa.search.walk import Limits, Path, search
 from survbag.inputs.sample import Sample
 from survbag.resampling.bootstraps import Resample
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
@@ -30,96 +27,17 @@ LIGHT_PENALTY = 0.5
 
 
 @dataclass(frozen=True)
-class HazardProblem(Problem):
-    """What to fit, and how effects may change."""
-
-    cuts: np.ndarray | None  # none is automatic
-    changing: np.ndarray  # (n_forced,) the forced terms that have an effect in each period
-
-    def learn(self, split: SeededSplit) -> "HazardFold":
-        """Learn the start, the periods and the menu from a split's training rows."""
-        sample, grid, weights = self.sample, self.grid, self.training_weights(split)
-        start, own = Start.learn(sample, weights, grid), weights.values
-        X = start.columns.apply(sample.values)
-        rest = start.rest.values(sample.values)[0]
-        scores, n_lines = X @ start.coef + rest, grid.n_forced_lines + grid.most_screened
-        cuts, order = self.cuts, start.sweep.order
-        if cuts is None:
-            cuts = find_cuts(
-                scores[order], X[order, :n_lines], start.sweep, int(self.changing.any())
-            )
-        episodes = Episodes.of(sample.outcome, own / start.discount, cuts)
-        y, weight = working_response(episodes.likelihood(scores[None]))
-
-        # On the scale of a binary line.
-        past = 2.0 * np.tri(len(cuts) + 1, len(cuts), -1)
-        past -= weight @ past[episodes.period] / (weight.sum() or 1)
-        table = np.hstack([past[episodes.period], X[episodes.row]])
-        shapes = start.columns.hinges(sample.values[own > 0], own[own > 0], center=True)
-        shapes[start.columns.are_curved(sample.design), 1:] = np.nan
-        menu = self._menu(start, shapes, len(cuts), price_for(len(grid.lines), own))
-        if len(table):
-            n = len(cuts) + n_lines
-            leads = find_leads(table[:, :n], menu.shapes[:n], y, weight, n)
-            menu = menu._replace(
-                leads=leads[~((leads // shapes.shape[1] < len(cuts)) & (leads >= 0)).all(axis=1)]
-            )
-        information = table[:, len(cuts) :].T * weight @ table[:, len(cuts) :]
-        return HazardFold(
-            split,
-            grid,
-            Family(1),
-            sample.design,
-            Response(y[:, None], weight),
-            own,
-            start.columns,
-            X,
-            menu,
-            bootstraps_for(grid, sample.take(split.train)),
-            Counter(),
-            start,
-            rest,
-            np.linalg.pinv(information + np.diag(start.penalty), hermitian=True),
-            cuts,
-            episodes,
-            past,
-            table,
-        )
-
-    def log_likelihood(self, risk: np.ndarray) -> np.ndarray:
-        """Total the risks, which already allow for groups."""
-        return -risk * self.sample.weight.sum()
-
-    def _menu(self, start: Start, shapes: np.ndarray, n_cuts: int, price: float) -> Menu:
-        """Put the cuts before the lines, and force each, as the baseline may change there."""
-        n_shapes, own = shapes.shape[1], self.grid.forced
-        steps = np.full((n_cuts, n_shapes, 3), np.nan)
-        own = np.where(own < 0, own, own + n_cuts)
-        forced = np.full((n_cuts, own.shape[1]), NO_COLUMN)
-        forced[:, 0] = np.arange(n_cuts)
-        changing = [[cut, *term[:-1]] for term in own[self.changing] for cut in range(n_cuts)]
-        forced = np.vstack([forced, own, *changing])
-        return Menu(
-            np.concatenate([steps, shapes]),
-            np.append(np.full(n_cuts, len(self.sample.design.features)), start.columns.feature),
-            np.where(forced < 0, forced, forced * n_shapes),
-            np.empty((0, 2), np.int64),
-            price,
-            variance=1.0,
-        )
-
-
-@dataclass(frozen=True)
 class HazardFold(Fold):
     """A fold whose `response` is by episode, and whose `weight` is that of the rows."""
 
     start: Start
     rest: np.ndarray  # (n_rows,) the start's part that no search touches
-    covariance: np.ndarray  # (n_lines, n_lines) of the start's other coefficients
     cuts: np.ndarray  # (n_periods - 1,)
     episodes: Episodes
     past: np.ndarray  # (n_periods, n_cuts) the cuts' columns in each period
     table: np.ndarray  # (n_episodes, n_cuts + n_lines)
+    residuals: np.ndarray  # (n_episodes,) deaths less those expected
+    covariance: np.ndarray  # (n_lines, n_lines) of the start's coefficients
 
     @property
     def n_outputs(self) -> int:
@@ -167,11 +85,26 @@ class HazardFold(Fold):
         row, lines = self.episodes.row, self.table[:, len(self.cuts) :]
         y, weight = self.response.y[:, 0], self.response.weight
         if not refit:
-            return partial(self._search, y + lines @ self.start.coef + self.rest[row], weight, None)
-        mass = np.bincount(self.split.train, resample.weights, len(self.X))[row] / self.weight[row]
+            whole = y + lines @ self.start.coef + self.rest[row]
+            return partial(self._search, whole, weight, None)
+        mass = self._mass(resample.weights)
         # One step refits the start, so that the resamples show its uncertainty too.
-        step = self.covariance @ ((mass - 1) * weight * y @ lines)
+        step = self.covariance @ ((mass - self._mean_mass) * self.residuals @ lines)
         return partial(self._search, y - lines @ step, weight * mass, self.start.coef + step)
+
+    def _mass(self, weights: np.ndarray) -> np.ndarray:
+        """Find what a resample multiplies each episode's weight by."""
+        row = self.episodes.row
+        return np.bincount(self.split.train, weights, len(self.X))[row] / self.weight[row]
+
+    @cached_property
+    def _mean_mass(self) -> np.ndarray:
+        """Steps from this average to nothing, so that few resamples add no noise to the start."""
+        (bootstrap,), count = self.bootstraps.values(), self.grid.n_estimators
+        batches = bootstrap.batches(count, self.split.seed)
+        return self._mass(
+            reduce(np.add, (bootstrap.draw(each).weights.sum(axis=0) for each in batches)) / count
+        )
 
     def _search(
         self,
@@ -182,15 +115,9 @@ class HazardFold(Fold):
         limits: Limits,
     ) -> Path:
         """Search what the coefficients `start` leave of the hazard; without them, all of it."""
-        menu, n_cuts, n_shapes = self.menu, len(self.cuts), self.menu.shapes.shape[1]
+        n_cuts = len(self.cuts)
         columns = np.append(np.arange(n_cuts), lines + n_cuts)
-        if start is not None:
-            # A hinge bends a line only if the line may move too.
-            bent = menu.leads[menu.leads[:, 1] == NO_COLUMN, 0] // n_shapes
-            free = np.flatnonzero(np.isin(columns, bent)) * n_shapes
-            terms = np.full((len(free), menu.forced.shape[1]), NO_COLUMN)
-            terms[:, 0] = free
-            menu = menu._replace(forced=np.vstack([menu.forced, terms]))
+        menu = self.menu if start is None else freeing_bent_lines(self.menu, columns)
         if weight.any():
             path = search(self.table, y[:, None], weight, columns, menu, limits, None)
         else:

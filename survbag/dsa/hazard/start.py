@@ -33,7 +33,7 @@ class Start:
     def learn(cls, sample: Sample, weights: Weights, grid: Grid) -> Self:
         """Fit to the rows of positive weight."""
         sweep = make_sweep(sample.outcome, weights)
-        lines = _lines(sample, weights.values, sweep, grid)
+        lines, n_searched = _lines(sample, weights.values, sweep, grid)
         X = lines.apply(sample.values[sweep.order])
         discount = 1.0
         if sample.groups is not None and len(X):
@@ -42,7 +42,7 @@ class Start:
         sweep = sweep.discounted(discount)
         forced = np.isin(np.arange(len(lines)), grid.forced[grid.forced[:, 1] < 0, 0])
         fit = fit_shrunk(X, sweep, None, forced, ~forced & (lines.level == IS_MISSING))
-        searched = np.isin(lines.feature, lines.feature[: grid.n_forced_lines + grid.most_screened])
+        searched = np.arange(len(lines)) < n_searched
         others = np.flatnonzero(~searched)
         terms = np.arange(-1, len(others))[:, None]
         rest = Polynomial(lines.take(others), terms, np.append(0, fit.coef[others])[None])
@@ -61,14 +61,27 @@ def working_response(fit: PartialLikelihood) -> tuple[np.ndarray, np.ndarray]:
     return fit.residuals() / np.maximum(weight, np.finfo(float).tiny), weight
 
 
-def _lines(sample: Sample, weight: np.ndarray, sweep: Sweep, grid: Grid) -> Basis:
-    """Rank all the lines, and scale them so that one penalty suits rare levels too."""
+def _lines(sample: Sample, weight: np.ndarray, sweep: Sweep, grid: Grid) -> tuple[Basis, int]:
+    """Put first, and count, the lines of the features that are searched.
+
+    The others' effects are slight, so their values are left unbounded, as in `Cox`.
+    """
     y, loss_weight = np.zeros((2, len(sample)))
     null = PartialLikelihood(sweep, np.empty((len(sweep.order), 0)), np.empty(0))
     y[sweep.order], loss_weight[sweep.order] = working_response(null)
     loss_weight = loss_weight if loss_weight.any() else weight
-    lines, scaling, order = rank_lines(grid, sample, weight, y[:, None], loss_weight)
-    # Two levels, of a line each, differ by as much as a binary line's values.
-    is_level = (sample.design.n_levels[lines.feature] > 2) & (lines.level >= 0)
-    scale = scaling.for_ridge().scale * np.where(is_level, np.sqrt(2), 1)
-    return replace(lines, scale=scale).take(order)
+
+    def learn(grid: Grid) -> tuple[Basis, np.ndarray]:
+        lines, scaling, order = rank_lines(grid, sample, weight, y[:, None], loss_weight)
+        # One penalty must suit rare levels too. Two levels differ as a binary line's values do.
+        is_level = (sample.design.n_levels[lines.feature] > 2) & (lines.level >= 0)
+        scale = scaling.for_ridge().scale * np.where(is_level, np.sqrt(2), 1)
+        return replace(lines, scale=scale), order
+
+    if grid.screening is None:
+        return learn(grid)[0], len(grid.lines)
+    free, order = learn(replace(grid, extrapolate=True))
+    feature = free.feature[order]
+    searched = np.isin(feature, feature[: grid.n_forced_lines + grid.most_screened])
+    held = learn(replace(grid, lines=grid.lines.take(order[searched]), screening=None))[0]
+    return held.then(free.take(order[~searched])), len(held)

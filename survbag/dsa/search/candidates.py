@@ -11,7 +11,7 @@ import numpy as np
 
 from survbag.compiled import inner_kernel, integer, kernel
 from survbag.dsa.search import terms
-from survbag.dsa.search.qr import QR, add_scaled, dot, rotate
+from survbag.dsa.search.qr import QR, add_scaled, dot, penalty, rotate
 
 MAIN_EFFECTS = 0  # the wide family whose base is the intercept
 VACANT = -1
@@ -233,8 +233,9 @@ def _measure(table: Candidates, qr: QR, slot: int) -> None:
             whole[j] = 0.0
         for i in range(len(vector)):
             _add_squares(vector[i] * vector[i], qr.X[i], whole)
+    ridge = penalty(qr, table.bases[slot])
     for j in range(len(whole)):
-        left[j] = whole[j] = whole[j] + qr.ridge[0]
+        left[j] = whole[j] = whole[j] + ridge
 
 
 @inner_kernel

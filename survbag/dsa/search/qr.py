@@ -98,12 +98,22 @@ def restart(qr: QR, response: np.ndarray) -> None:
 
 
 @inner_kernel
+def penalty(qr: QR, term: np.ndarray) -> float:
+    """Give a term's ridge penalty, which allows for the spread of its hinges."""
+    total = qr.ridge[0]
+    for factor in range(terms.degree(term) if total else 0):
+        line, shape = divmod(term[factor], qr.shapes.shape[1])
+        total *= qr.shapes[line, shape, terms.SPREAD]
+    return total
+
+
+@inner_kernel
 def project(qr: QR, term: np.ndarray) -> tuple[float, float]:
     """Split a term into `inside` and `outside`; give its squared length, and that outside."""
     outside = qr.outside
     terms.evaluate(term, qr.X, qr.shapes, qr.root, outside)
     for i in range(len(qr.X), len(outside)):
-        outside[i] = np.sqrt(qr.ridge[0]) if i == qr.own_row[qr.size[0]] else 0.0
+        outside[i] = np.sqrt(penalty(qr, term)) if i == qr.own_row[qr.size[0]] else 0.0
     whole = left = dot(outside, outside)
     for i in range(qr.size[0]):
         qr.inside[i] = 0.0

@@ -15,7 +15,7 @@ import numpy as np
 from survbag.compiled import inner_kernel, kernel
 
 NO_COLUMN = -1
-LOW, HIGH, SHIFT = range(3)
+LOW, HIGH, SHIFT, SPREAD = range(4)
 INTERCEPT = "(Intercept)"
 
 
@@ -114,6 +114,7 @@ def evaluate(
     """Write the term's value in each row of `X`, times the row's `multiplier`, to `out`.
 
     `shapes` holds by line and shape a hinge's bounds, and then its shift: NaN if there is none.
+    Under a ridge penalty, its squared spread follows.
     """
     for i in range(len(X)):
         out[i] = multiplier[i]

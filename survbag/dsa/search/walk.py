@@ -241,7 +241,7 @@ def _gather_menu(menu: Menu, columns: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Gather the shapes of `columns`, and the leads that need no others, numbered among them."""
     n_shapes, width = menu.shapes.shape[1], menu.forced.shape[1]
     shapes, leads = (
-        np.empty((len(columns), n_shapes, 3)),
+        np.empty((len(columns), n_shapes, menu.shapes.shape[2])),
         np.empty((len(menu.leads), width), np.int64),
     )
     for j in range(len(columns)):
