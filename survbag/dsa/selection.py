@@ -100,7 +100,7 @@ def best_model(grid: Grid, risk: np.ndarray, among: np.ndarray | None = None) ->
     """
     among = grid.main if among is None else among
     risk = np.where(among[:, None], risk, np.inf)
-    tied = risk <= risk.min() + 1e-11 * risk[among, 0].max()
+    tied = risk <= risk.min() + 1e-11 * abs(risk[among, 0]).max()
     size, search = np.argwhere(tied.T)[0]
     return int(search), int(size)
 
