@@ -41,6 +41,7 @@ nav:
   - Guide:
       - data.md
       - outcomes.md
+      - hazard.md
       - dsa.md
       - dsa_method.md
       - trees.md

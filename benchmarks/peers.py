@@ -143,7 +143,7 @@ class CoxXGBoost(ProportionalPeer):
                 settings,
                 rows(train),
                 num_boost_round=2000,
-                evals=[(rows(held_out), "held out")],
+                evals=[(rows(held_out), "held_out")],
                 callbacks=[xgboost.callback.EarlyStopping(50, save_best=True)],
                 verbose_eval=False,
             )

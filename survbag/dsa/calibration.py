@@ -1,6 +1,6 @@
 """Survival curves from a regression's predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -64,6 +64,19 @@ class ScoreCurves:
             slopes.append(slope)
             baselines.append(baseline)
         return cls(link, origin, np.array(slopes), baselines)
+
+    @classmethod
+    def held_out(
+        cls, sample: Sample, byproducts: Byproducts, target: Target, times: np.ndarray
+    ) -> np.ndarray:
+        """Predict each fold's validation rows, with curves that are fitted to the other rows."""
+        curves, (mean, deviation) = np.empty((len(sample), len(times))), byproducts.fold.moments()
+        for fold, _ in byproducts.held_out:
+            rows, others = fold.split.validation, byproducts.validated.copy()
+            others[rows] = False
+            own = cls.learn(sample, replace(byproducts, validated=others), target)
+            curves[rows] = own.survival(mean + deviation * byproducts.scores[rows], times)
+        return curves
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""

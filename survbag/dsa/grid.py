@@ -45,6 +45,7 @@ class Grid:
     n_estimators: int
     proper: Proper
     ridge: float = 0.0
+    holds_forced: bool = True  # whether the long tails of forced lines are held in too
 
     @property
     def most_screened(self) -> int:

@@ -56,6 +56,8 @@ class Byproducts:
     scores: np.ndarray  # (n_rows,)
     validated: np.ndarray  # (n_rows,)
     notes: Counter[str]  # the censoring model's, and those on rows with no observed time
+    # If there are few folds, each with the final blend's outputs for its validation rows.
+    held_out: list[tuple[Fold, np.ndarray]]
 
 
 class Plan(NamedTuple):
@@ -106,6 +108,7 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
         selection_frequencies(bag, best, by_repeat, shares is not None),
     )
     scores = np.tensordot(weights, validation.scores)
+    held_out = [(each, np.tensordot(weights, values)) for each, values in validation.last]
     return fit, Byproducts(
-        polynomial, fold, scores, validation.validated, validation.notes + bag.notes
+        polynomial, fold, scores, validation.validated, validation.notes + bag.notes, held_out
     )

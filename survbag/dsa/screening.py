@@ -42,7 +42,9 @@ def rank_lines(
     matrix = grid.lines.read(values)
     if grid.spline and not grid.extrapolate:
         held = without_long_tails(matrix, FAR_OUT)
-        matrix = np.where(grid.lines.are_curved(sample.design), matrix, held)
+        as_given = grid.lines.are_curved(sample.design)
+        as_given[:k] |= not grid.holds_forced
+        matrix = np.where(as_given, matrix, held)
     scaling = Scaling.learn(matrix, weight)
     origin = _origins(grid, sample.design, scaling)
     columns = Basis.of(grid.lines, scaling, origin, grid.extrapolate)

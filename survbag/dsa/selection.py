@@ -39,6 +39,8 @@ class Validation:
     scores: np.ndarray  # (n_searches, n_sizes, n_rows)
     validated: np.ndarray  # (n_rows,)
     notes: Counter[str]
+    # The folds that were taken last, each with its predictions by search, size, output and row.
+    last: list[tuple[Fold, np.ndarray]]
 
     def risk(self, repeat: int = 0, n_repeats: int = 1) -> np.ndarray:
         """Average the risks over the splits of one repeat; by default over all."""
@@ -75,7 +77,13 @@ def cross_validate(problem: Problem, splits: list[SeededSplit], n_jobs: int | No
             notes += fold.notes
     if np.isnan(risks).all():
         raise ValueError("No split of cv has a validation row of positive sample_weight.")
-    return Validation(risks, scores / np.maximum(times_validated, 1), times_validated > 0, notes)
+    return Validation(
+        risks,
+        scores / np.maximum(times_validated, 1),
+        times_validated > 0,
+        notes,
+        [*zip(folds, totals, strict=True)],
+    )
 
 
 def _no_values(fold: Fold) -> np.ndarray:

@@ -94,6 +94,7 @@ class SurvivalEstimator(CurveEstimator):
         """
         y = outcome_or_data(y, data)
         sample = read_survival(X, y, sample_weight, groups, self.na_action, counts)
+        self._check_whole(sample)
         self._learn(sample)
         if early := self.facts_.get("Early risk set"):
             warnings.warn(f"Under delayed entry, {early}.", stacklevel=2)
@@ -200,6 +201,9 @@ class SurvivalEstimator(CurveEstimator):
         """Draw `partial_dependence`, which takes the `options`."""
         table = self.partial_dependence(X, variable, **options)
         return plot_partial_dependence(table, ax, self._cause_label(options.get("cause")))
+
+    def _check_whole(self, sample: Sample) -> None:
+        """Check what the user's data must meet, but a fold may miss by chance."""
 
     def _is_split(self, sample: Sample) -> bool:
         return bool(sample.outcome.causes) and "causes" in self._outcomes and self._splits_causes

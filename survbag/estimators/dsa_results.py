@@ -14,6 +14,7 @@ from survbag.dsa.forced import Forced
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import DSAFit
+from survbag.dsa.selection import FOLDS_AT_ONCE
 from survbag.estimators.base import Estimator, outcome_or_data
 from survbag.inputs.arguments import check_choice
 from survbag.inputs.design import Design
@@ -56,6 +57,12 @@ class DSAResults(Estimator):
         for polynomial in (self.polynomial_, *self.search_.by_size.values()):
             check_arrays(polynomial, "coef", np.float64, n_outputs, ANY)
         require(self.search_.effects.n_outputs == n_outputs, "the number of outputs")
+
+    def _shares_folds(self, cv: Any) -> bool:
+        """Tell whether its own cross-validation can stand in for one of `cv` random folds."""
+        own = self.get_params(deep=False)
+        alike = np.isscalar(cv) and np.isscalar(own["cv"]) and own["cv"] == cv
+        return alike and own["cv"] <= FOLDS_AT_ONCE and own["nsplits"] == 1
 
     def _n_outputs(self) -> int:
         return max(len(getattr(self, "classes_", ())) - 1, 1)

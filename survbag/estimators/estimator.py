@@ -1,7 +1,8 @@
 """What all estimators share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -73,7 +74,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
         """Check every argument against the data, and do no work."""
 
     @abstractmethod
-    def _fit(self, sample: Sample, plan: Any) -> None: ...
+    def _fit(self, sample: Sample, plan: Any) -> Any: ...
 
     def _learn(self, sample: Sample, **options: Any) -> Self:
         """Replace any earlier fit; `options` go to `_plan`."""
@@ -87,16 +88,21 @@ class Estimator(Saveable, BaseEstimator, ABC):
         return self._plan(sample, **options)
 
     def _follow(self, sample: Sample, plan: Any) -> Self:
+        with self._fitting(sample):
+            self._fitter(sample)(sample, plan)
+        return self
+
+    @contextmanager
+    def _fitting(self, sample: Sample) -> Iterator[None]:
         self._forget()
         try:
             self._remember(sample)
             with one_blas_thread():
-                self._fitter(sample)(sample, plan)
+                yield
         except BaseException:
             # Half of a new fit beside half of an old one would predict nonsense.
             self._forget()
             raise
-        return self
 
     def _fitter(self, sample: Sample) -> Callable[[Sample, Any], None]:
         return self._fit

@@ -17,11 +17,11 @@ from survbag.dsa.hazard.fold import HazardFold
 from survbag.dsa.hazard.predictor import HazardRegression
 from survbag.dsa.importance import Effect
 from survbag.dsa.polynomial import Polynomial
-from survbag.dsa.procedure import DSAFit, Plan, fit_dsa
+from survbag.dsa.procedure import Byproducts, DSAFit, Plan, fit_dsa
 from survbag.estimators.base import SurvivalEstimator
 from survbag.estimators.dsa_results import DSAResults
 from survbag.estimators.dsa_settings import read_folds
-from survbag.estimators.hazard_settings import read_force, read_problem
+from survbag.estimators.hazard_settings import check_cuts, read_force, read_problem
 from survbag.inputs.design import Design
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.sample import Sample
@@ -151,6 +151,9 @@ class HazardDSA(DSAResults, SurvivalEstimator):
         effect, x, origin, labels = self._look_up(variable, values, reference)
         return pd.Series(self.predictor_.shares @ (effect.at(x) - effect.at(origin)), labels)
 
+    def _check_whole(self, sample: Sample) -> None:
+        check_cuts(self.periods, sample)
+
     def _plan(self, sample: Sample) -> Plan:
         settings = self.get_params(deep=False)
         plan = Plan(
@@ -163,7 +166,7 @@ class HazardDSA(DSAResults, SurvivalEstimator):
             )
         return plan
 
-    def _fit(self, sample: Sample, plan: Plan) -> None:
+    def _fit(self, sample: Sample, plan: Plan) -> Byproducts:
         search, byproducts = fit_dsa(plan)
         fold = cast(HazardFold, byproducts.fold)
         self.predictor_ = HazardRegression.learn(byproducts.polynomial, fold, sample)
@@ -177,6 +180,18 @@ class HazardDSA(DSAResults, SurvivalEstimator):
             self.facts_["Start"] = f"ridge Cox on {len(plan.problem.grid.lines)} lines"
         self.facts_["Risk"] = "minus the log partial likelihood, for each row"
         self.facts_ |= describe_procedure(plan, search, len(self.terms_))
+        return byproducts
+
+    def _learn_held_out(self, sample: Sample, times: np.ndarray) -> np.ndarray:
+        """Fit, and give every row's curve from the fold that left it out."""
+        plan = self._prepare(sample)
+        with self._fitting(sample):
+            curves = np.empty((len(sample), len(times)))
+            for fold, values in self._fit(sample, plan).held_out:
+                curves[fold.split.validation] = cast(HazardFold, fold).held_out_curves(
+                    values, times
+                )
+            return curves
 
     def _look_up(
         self, variable: str, values: Any, reference: Any

@@ -42,6 +42,7 @@ def read_problem(settings: dict[str, Any], sample: Sample) -> HazardProblem:
     order = check_integer("maxorderint", settings["maxorderint"], low=1, high=MOST_POWER)
     force, n_changing = read_force(settings["force"], sample.design)
     grid = read_grid(settings | FIXED | {"force": force, "maxsumofpow": max(order, 2)}, sample, 1)
+    grid = replace(grid, holds_forced=False)
     cuts = _read_cuts(settings["periods"], sample)
     if order == 1 and not n_changing:
         if cuts is not None and len(cuts):
@@ -90,3 +91,14 @@ def _read_cuts(periods: Any, sample: Sample) -> np.ndarray | None:
     if len(cuts) > MOST_CUTS:
         raise ValueError(f"periods has {len(cuts)} cuts, and the limit is {MOST_CUTS}.")
     return cuts
+
+
+def check_cuts(periods: Any, sample: Sample) -> None:
+    """Catch a cut outside the follow-up, as one in the wrong unit is."""
+    first, last = sample.outcome.start.min(), sample.outcome.time.max()
+    cuts = _read_cuts(periods, sample)
+    if cuts is not None and len(outside := cuts[(cuts <= first) | (cuts >= last)]):
+        raise ValueError(
+            f"periods has a cut at {outside[0]:g}, but follow-up runs from {first:g} to {last:g}. "
+            "List only the times between periods, in the unit of the outcome."
+        )

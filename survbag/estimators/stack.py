@@ -12,6 +12,7 @@ from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.consistency import require
 from survbag.estimators.base import MOST_TIMES, SurvivalEstimator
 from survbag.estimators.cox import Cox
+from survbag.estimators.hazard_dsa import HazardDSA
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.inputs.arguments import check_jobs, read_seed
@@ -29,7 +30,12 @@ from survbag.validation.stack_losses import IntegratedBrier, Loss, WindowedBrier
 from survbag.validation.stacking import Stacking
 
 GRID_SIZE = 50
-DEFAULTS = {"dsa": SurvivalDSA(), "trees": BaggedSurvivalTrees(), "cox": Cox()}
+DEFAULTS = {
+    "hazard": HazardDSA(),
+    "dsa": SurvivalDSA(),
+    "trees": BaggedSurvivalTrees(),
+    "cox": Cox(),
+}
 
 
 @dataclass(repr=False, eq=False)
@@ -49,7 +55,7 @@ class SurvivalStack(SurvivalEstimator):
     ----------
     estimators : dict or list of (name, estimator) pairs, optional
         Estimators of survbag or scikit-survival, or pipelines and searches that end in one. By
-        default `SurvivalDSA`, `BaggedSurvivalTrees` and `Cox`, with their own defaults.
+        default `HazardDSA`, `SurvivalDSA`, `BaggedSurvivalTrees` and `Cox`, untuned.
     cv : int, splitter, fold labels or list of (train, validation) rows, default=5
     censoring : str or censoring model, default="adaptive"
         The model behind the Brier score's weights. The estimators keep their own. Within the
@@ -132,7 +138,14 @@ class SurvivalStack(SurvivalEstimator):
         horizon = automatic_horizon(sample.outcome, sample.weight)
         self.facts_["Folds"] = str(len(splits))
         loss = self._loss(sample, knots[knots <= max(horizon, knots[0])], censoring, bound)
-        fits, weights, risks = Stacking(sample, [*models.values()], splits, loss).run(self.n_jobs)
+        shared = [
+            _is_plain(sample)
+            and isinstance(model, HazardDSA | SurvivalDSA)
+            and model._shares_folds(self.cv)
+            for model in models.values()
+        ]
+        stacking = Stacking(sample, [*models.values()], splits, loss, shared)
+        fits, weights, risks = stacking.run(self.n_jobs)
         self.predictor_ = Mixture([*map(predictor_of, fits)], weights, thin(knots, GRID_SIZE))
         self.estimators_ = dict(zip(models, fits, strict=True))
         self.cv_risk_ = pd.Series(risks, pd.Index(list(models), name="model"))
@@ -148,7 +161,7 @@ class SurvivalStack(SurvivalEstimator):
     def _members(self, sample: Sample) -> tuple[dict[str, Any], list[str]]:
         """Give the models that can take the outcome, and the others' names."""
         named = name_models("estimators", DEFAULTS if self.estimators is None else self.estimators)
-        plain = sample.outcome.entry is None and not sample.outcome.causes
+        plain = _is_plain(sample)
         # Other packages' models stay, to be refused; so do ours, if none would be left.
         kept = {name: m for name, m in named.items() if plain or getattr(m, "_outcomes", True)}
         return kept or named, [name for name in named if name not in kept]
@@ -175,3 +188,7 @@ class SurvivalStack(SurvivalEstimator):
     def _check_state(self) -> None:
         super()._check_state()
         require(list(self.weights_.index) == list(self.estimators_), "a stack's weights")
+
+
+def _is_plain(sample: Sample) -> bool:
+    return sample.outcome.entry is None and not sample.outcome.causes

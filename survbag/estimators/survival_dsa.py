@@ -19,7 +19,7 @@ from survbag.dsa.losses.censored import CensoredLoss, CensoredResponse
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.targets import LABELS
 from survbag.dsa.predictor import CalibratedRegression
-from survbag.dsa.procedure import Plan, fit_dsa
+from survbag.dsa.procedure import Byproducts, Plan, fit_dsa
 from survbag.estimators.base import SurvivalEstimator, outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
 from survbag.inputs.arguments import check_choice, check_flag, read_horizon
@@ -231,7 +231,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
 
         return self._plan_search(sample, Family(1), sample.outcome.event, make_loss), model
 
-    def _fit(self, sample: Sample, plan: tuple[Plan, CensoringModel | None]) -> None:
+    def _fit(self, sample: Sample, plan: tuple[Plan, CensoringModel | None]) -> Byproducts:
         self.search_, byproducts = fit_dsa(plan[0])
         polynomial = byproducts.polynomial
         response = cast(CensoredResponse, byproducts.fold.response)
@@ -254,6 +254,14 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
             self.facts_["Fallbacks"] = describe_notes(notes)
         self.facts_ |= describe_procedure(plan[0], self.search_, len(polynomial.terms) - 1)
         warn_once({note: n for note, n in notes.items() if note not in EMPTY}, stacklevel=5)
+        return byproducts
+
+    def _learn_held_out(self, sample: Sample, times: np.ndarray) -> np.ndarray:
+        """Fit, and give every row's curve from the fold that left it out."""
+        plan = self._prepare(sample)
+        with self._fitting(sample):
+            byproducts = self._fit(sample, plan)
+            return ScoreCurves.held_out(sample, byproducts, self.predictor_.target, times)
 
 
 def _check_horizon(horizon: float | None, outcome: Outcome) -> None:

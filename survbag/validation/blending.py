@@ -6,7 +6,8 @@ from scipy.optimize import nnls
 from survbag.metrics.brier import Status, step_shares
 
 # Before the data are seen, the weights vary about equality as a Dirichlet with this parameter.
-PRIOR_CONCENTRATION = 2.0
+# Under 1, it expects some models to be of no use.
+PRIOR_CONCENTRATION = 0.25
 
 
 def error_products(status: Status, curves: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -190,6 +190,15 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
     return fit
 
 
+def fit_held_out(
+    estimator: Any, sample: Sample, times: np.ndarray, n_jobs: int | None
+) -> tuple[Any, np.ndarray]:
+    """Fit a clone of a D/S/A estimator on `n_jobs` workers; also give its out-of-fold curves."""
+    fit = clone(estimator).set_params(n_jobs=n_jobs)
+    curves = fit._learn_held_out(_as_seen_by(estimator, sample), times)
+    return fit.set_params(n_jobs=estimator.n_jobs), curves
+
+
 def predictor_of(fitted: Any) -> Predictor:
     """Find the predictor of what `fit_on` gave."""
     return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_

@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.parallel import spread
 from survbag.validation.blending import blend_weights
-from survbag.validation.fits import fit_on, predictor_of
-from survbag.validation.stack_losses import Loss
+from survbag.validation.fits import fit_held_out, fit_on, predictor_of
+from survbag.validation.stack_losses import IntegratedBrier, Loss
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,27 @@ class Stacking:
     models: list[Any]
     splits: list[Split]
     loss: Loss
+    # The models whose own cross-validation predicts the rows, so that they are fitted only once.
+    validate_themselves: list[bool]
 
     def run(self, n_jobs: int | None) -> tuple[list, np.ndarray, np.ndarray]:
         """Give each model's fit, weight and loss."""
-        sample, n_models, products = self.sample, len(self.models), []
-        tasks = list(product([*range(len(self.splits)), None], range(n_models)))
+        sample, own, products = self.sample, self.validate_themselves, []
+        # These few fits are long, and spread their own work.
+        whole = {
+            i: self._fit_held_out(self.models[i], n_jobs) for i in np.flatnonzero(own).tolist()
+        }
+        others = [i for i in range(len(own)) if not own[i]]
+        tasks = list(product([*range(len(self.splits)), None], others))
         with closing(
             spread(Stacking._fit, self, tasks, n_jobs=n_jobs, label="Stacking")
         ) as results:
             for _, rows in self.splits:
-                curves = np.array([next(results) for _ in range(n_models)])
-                products.append(self.loss.products(curves, rows))
-            fits = list(results)
+                curves = [
+                    whole[i][1][..., rows] if own[i] else next(results) for i in range(len(own))
+                ]
+                products.append(self.loss.products(np.array(curves), rows))
+            fits = [whole[i][0] if own[i] else next(results) for i in range(len(own))]
         rows, joined = np.concatenate([rows for _, rows in self.splits]), np.concatenate(products)
         weights = blend_weights(joined, sample.weight[rows], sample.subject[rows])
         return fits, weights, joined.sum(axis=0).diagonal() / sample.weight[rows].sum()
@@ -47,3 +56,8 @@ class Stacking:
         train, rows = self.splits[fold]
         predictor = predictor_of(fit_on(model, self.sample.take(train)))
         return self.loss.predict(predictor, rows)
+
+    def _fit_held_out(self, model: Any, n_jobs: int | None) -> tuple[Any, np.ndarray]:
+        times = cast(IntegratedBrier, self.loss).times
+        fit, curves = fit_held_out(model, self.sample, times, n_jobs)
+        return fit, curves.T[None]

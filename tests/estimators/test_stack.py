@@ -82,7 +82,7 @@ def test_foreign_models_take_factors_and_gaps_but_cannot_be_saved(tmp_path):
 def test_a_single_event_is_enough_for_the_default_models():
     data = simulate(12).assign(status=np.arange(12) == 3)
     stack = sb.SurvivalStack(random_state=0).fit(FORMULA, data)
-    assert list(stack.weights_.index) == ["dsa", "trees", "cox"]
+    assert list(stack.weights_.index) == ["hazard", "dsa", "trees", "cox"]
     assert stack.weights_.sum() == pytest.approx(1)
     assert np.isfinite(stack.predict(data)).all()
     assert "1 with no event" in stack.summary()
@@ -109,3 +109,26 @@ def test_a_stack_of_one_model_predicts_that_models_times():
     trees = stack.fit(FORMULA, data).estimators_["trees"]
     assert_allclose(stack.predict_time(data), trees.predict_time(data))
     assert_allclose(stack.predict_median(data), trees.predict_median(data))
+
+
+@pytest.mark.parametrize("kind", [sb.HazardDSA, sb.SurvivalDSA])
+def test_a_models_own_folds_judge_it_as_refitting_would(kind):
+    data, model = simulate(400), kind(3, n_estimators=5, random_state=0)
+    own, refitted = (
+        sb.SurvivalStack({"model": model, "cox": sb.Cox()}, cv=cv, random_state=0).fit(
+            FORMULA, data
+        )
+        for cv in (5, np.arange(400) % 5)
+    )
+    assert own.cv_risk_["model"] == pytest.approx(refitted.cv_risk_["model"], rel=0.01)
+    assert_allclose(own.estimators_["model"].predict(data), model.fit(FORMULA, data).predict(data))
+
+
+@pytest.mark.parametrize("kind", [sb.HazardDSA, sb.SurvivalDSA])
+def test_on_noise_a_models_own_folds_do_not_flatter_it(kind):
+    models, gaps = {"model": kind(3, n_estimators=5), "km": sb.KaplanMeier()}, []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(60, 5)), sb.Surv(rng.exponential(size=60))
+        gaps.append(sb.SurvivalStack(models, random_state=0).fit(X, y).cv_risk_ @ [1, -1])
+    assert np.mean(gaps) > 0

@@ -11,7 +11,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from survbag.dsa.fold import Fold, Searcher
-from survbag.dsa.hazard.episodes import Episodes
+from survbag.dsa.hazard.episodes import Episodes, piecewise_curves
 from survbag.dsa.hazard.menu import freeing_bent_lines
 from survbag.dsa.hazard.start import Start
 from survbag.dsa.polynomial import Polynomial
@@ -36,7 +36,7 @@ class HazardFold(Fold):
     episodes: Episodes
     past: np.ndarray  # (n_periods, n_cuts) the cuts' columns in each period
     table: np.ndarray  # (n_episodes, n_cuts + n_lines)
-    residuals: np.ndarray  # (n_episodes,) deaths less those expected
+    pilot: PartialLikelihood  # the fit about which the likelihood is expanded
     covariance: np.ndarray  # (n_lines, n_lines) of the start's coefficients
 
     @property
@@ -73,6 +73,11 @@ class HazardFold(Fold):
         """Add to the searches' `values` for some rows what they left of the start."""
         return values + self.rest[rows] * self._is_bagged
 
+    def held_out_curves(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Predict the validation rows. The searches' intercepts go with the pilot's baseline."""
+        baselines = [*map(self.pilot.baseline, range(self.n_outputs))]
+        return piecewise_curves(baselines, self.log_ratios(values, self.split.validation).T, times)
+
     def moments(self) -> tuple[float, float]:
         """Leave log hazard ratios as they are."""
         return 0.0, 1.0
@@ -89,7 +94,7 @@ class HazardFold(Fold):
             return partial(self._search, whole, weight, None)
         mass = self._mass(resample.weights)
         # One step refits the start, so that the resamples show its uncertainty too.
-        step = self.covariance @ ((mass - self._mean_mass) * self.residuals @ lines)
+        step = self.covariance @ ((mass - self._mean_mass) * self.pilot.residuals() @ lines)
         return partial(self._search, y - lines @ step, weight * mass, self.start.coef + step)
 
     def _mass(self, weights: np.ndarray) -> np.ndarray:

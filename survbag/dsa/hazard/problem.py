@@ -44,7 +44,7 @@ class HazardProblem(Problem):
             cuts = find_cuts(scores[order], X[order, :n_lines], start.sweep, least)
         episodes = Episodes.of(sample.outcome, own / start.discount, cuts)
         scores, lines = scores[episodes.row], X[episodes.row]
-        y, weight = working_response(episodes.likelihood_of(scores))
+        y, weight = working_response(pilot := episodes.likelihood_of(scores))
 
         # On the scale of a binary line.
         past = 2.0 * np.tri(len(cuts) + 1, len(cuts), -1)
@@ -56,7 +56,7 @@ class HazardProblem(Problem):
             menu = with_leads(menu, len(cuts), table[:, : len(cuts) + n_lines], y, weight)
             for _ in range(PILOT_SEARCHES):
                 gap = self._pilot(table, len(cuts) + n_lines, gap + y, weight, menu)
-                y, weight = working_response(episodes.likelihood_of(scores + gap))
+                y, weight = working_response(pilot := episodes.likelihood_of(scores + gap))
         information = lines.T * weight @ lines + np.diag(start.penalty)
         return HazardFold(
             split,
@@ -76,7 +76,7 @@ class HazardProblem(Problem):
             episodes,
             past,
             table,
-            weight * y,
+            pilot,
             np.linalg.pinv(information, hermitian=True),
         )
 
