@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.consistency import require
 from survbag.dsa.fold import RegressionProblem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import CompleteLoss
@@ -164,6 +165,10 @@ class DSAClassifier(ClassifierMixin, UncensoredDSA):
         right = self.predict(reader.kept)[:, None] == classes
         weighted = reader.weights(sample_weight)[:, None] * tallies
         return float(weighted[right].sum() / weighted.sum())
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        require(len(self.levels_) > 1, "the classes")
 
     def _label_outputs(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
         if len(self.classes_) == 2:

@@ -6,8 +6,10 @@ from scipy.optimize import nnls
 from survbag.metrics.brier import Status, step_shares
 
 # Before the data are seen, the weights vary about equality as a Dirichlet with this parameter.
-# Under 1, it expects some models to be of no use.
-PRIOR_CONCENTRATION = 0.25
+PRIOR_CONCENTRATION = 3.0
+# But its tails are Student's, of so many degrees of freedom, so clear evidence escapes the pull.
+FREEDOM = 4
+N_STEPS = 10
 
 
 def error_products(status: Status, curves: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -43,8 +45,12 @@ def blend_weights(products: np.ndarray, weight: np.ndarray, subject: np.ndarray)
     deviations = slopes - np.outer(share, slopes.sum(axis=0))
     noise = sum((np.bincount(subject, column) ** 2).sum() for column in deviations.T)
     prior_variance = 1 / (n_models * (n_models * PRIOR_CONCENTRATION + 1))
-    # On the simplex, the squared distance from equal weights is w @ w less a constant.
-    return least_on_simplex(loss + noise / curvature / prior_variance * np.eye(n_models))
+    variance = prior_variance
+    for _ in range(N_STEPS):
+        # On the simplex, the squared distance from equal weights is w @ w less a constant.
+        weights = least_on_simplex(loss + noise / curvature / variance * np.eye(n_models))
+        variance = prior_variance + (weights @ weights - 1 / n_models) / FREEDOM
+    return weights
 
 
 def least_on_simplex(matrix: np.ndarray) -> np.ndarray:
