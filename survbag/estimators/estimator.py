@@ -58,6 +58,18 @@ class Estimator(Saveable, BaseEstimator, ABC):
         return tags
 
     @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """Show a fit as its summary, and a model that is not fitted as scikit-learn does."""
+        diagram = super()._repr_html_
+        return cast(Any, self).summary()._repr_html_ if "facts_" in vars(self) else diagram
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        shown = {"text/plain": repr(self)}
+        if draw := getattr(self, "_repr_html_", None):
+            shown["text/html"] = draw()
+        return shown
+
+    @property
     def n_features_in_(self) -> int:
         """The number of the data's columns that are read."""
         return len(self.design_.inputs)

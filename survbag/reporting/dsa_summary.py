@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from survbag.dsa.procedure import DSAFit, Plan
-from survbag.reporting.summary import MOST_ROWS, Summary, summarise
+from survbag.reporting.summary import MOST_ROWS, Summary, summarise, tabulate
 
 BOOTSTRAPS = {"efron": "Efron's", "rubin": "Rubin's Bayesian", "proper": "the proper Bayesian"}
 SCREENINGS = {"t": "columns by marginal t-statistic", "pca": "principal components"}
@@ -50,7 +50,7 @@ def summarise_dsa(
     tables: dict[str, pd.DataFrame | pd.Series | str] = {}
     if len(coef) <= MOST_ROWS:
         # Terms in a column far from 0, such as a year, nearly cancel: 4 digits would not do.
-        tables["Coefficients"] = coef.rename_axis(None).to_string(float_format="{:.7g}".format)
+        tables["Coefficients"] = tabulate(coef.rename_axis(None), digits=7)
     else:
         tables["Coefficients"] = f"{len(coef)} of them: see coef_"
         tables["Terms most often chosen"] = fit.stability["term"][["resamples"]].head(10)

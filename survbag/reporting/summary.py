@@ -1,6 +1,7 @@
-"""Plain-text summaries in the manner of R."""
+"""Summaries: plain text in the manner of R, and tables in a notebook."""
 
 from collections.abc import Mapping
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -9,41 +10,108 @@ from survbag.inputs.outcome import CENSORED
 from survbag.inputs.sample import Sample
 
 MOST_ROWS = 25
+LEFT = 'style="text-align: left"'
 
 
 class Summary(str):
-    """Text that shows as itself at a prompt and in a notebook."""
+    """Text that shows as itself at a prompt, and as tables in a notebook."""
+
+    # The same content, already escaped. Without it a notebook shows the text.
+    markup: str | None = None
 
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        # The classes keep notebooks from reading dollar signs in names as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{_markup(self)}</div>'
+
+
+class Report(Summary):
+    """A summary that remembers its parts."""
+
+    title_line: str
+    facts: Mapping[str, object]
+    sections: Mapping[str, str]
+
 
 def summarise(
     title: str, facts: Mapping[str, object], tables: Mapping[str, pd.DataFrame | pd.Series | str]
+) -> Report:
+    """Lay out a title, one fact a line, and headed tables cut to their first rows.
+
+    For a whole table, or other digits, pass it through `tabulate`.
+    """
+    sections = {
+        heading: table if isinstance(table, str) else tabulate(table, most_rows=MOST_ROWS)
+        for heading, table in tables.items()
+    }
+    text, markup = _body(facts, sections)
+    report = Report(f"{title}\n\n{text}")
+    report.markup = f"<p><b>{escape(title)}</b></p>{markup}"
+    report.title_line, report.facts, report.sections = title, dict(facts), sections
+    return report
+
+
+def tabulate(
+    table: pd.DataFrame | pd.Series,
+    digits: int = 4,
+    most_rows: int | None = None,
+    line_width: int | None = None,
 ) -> Summary:
-    """Lay out a title, one fact a line, and headed tables cut to their first rows."""
-    width = max(map(len, facts), default=0) + 1
-    lines = [f"{label + ':':<{width}} {fact}" for label, fact in facts.items()]
-    sections = [f"{heading}:\n{_table(table)}" for heading, table in tables.items()]
-    return Summary("\n\n".join([title, "\n".join(lines), *sections]))
+    """Lay out one table, as a section for `summarise`."""
+    shown, number = table.iloc[:most_rows], f"{{:.{digits}g}}".format
+    if isinstance(shown, pd.Series):
+        text, frame = shown.to_string(float_format=number), shown.to_frame(shown.name or "")
+    else:
+        text, frame = shown.to_string(float_format=number, line_width=line_width), shown
+    markup = frame.to_html(float_format=number, border=0)
+    if hidden := len(table) - len(shown):
+        text, markup = f"{text}\n... and {hidden} more", f"{markup}<p>... and {hidden} more</p>"
+    return _with_markup(text, markup)
 
 
-def _table(table: pd.DataFrame | pd.Series | str) -> str:
-    if isinstance(table, str):
-        return table
-    text = table.head(MOST_ROWS).to_string(float_format=lambda value: f"{value:.4g}")
-    hidden = len(table) - MOST_ROWS
-    return text if hidden <= 0 else f"{text}\n... and {hidden} more"
-
-
-def join_causes(facts: Mapping[str, object], summaries: Mapping[str, str]) -> Summary:
+def join_causes(facts: Mapping[str, object], summaries: Mapping[str, Report]) -> Summary:
     """Put each cause's summary under the `facts` of the whole, without repeating those."""
-    told, sections = [f"{label}: {fact}".split() for label, fact in facts.items()], {}
+    sections = {}
     for cause, summary in summaries.items():
-        title, _, *lines = summary.split("\n")
-        own = (line for line in lines if line.split() not in told and line[:6] != "Cause:")
-        sections[f"Hazard of {cause}"] = "\n".join(f"  {line}".rstrip() for line in own)
-    return summarise(f"{title}, for each of the competing risks", facts, sections)
+        own = {k: v for k, v in summary.facts.items() if k != "Cause" and facts.get(k) != v}
+        text, markup = _body(own, summary.sections, _width(summary.facts))
+        sections[f"Hazard of {cause}"] = _with_markup(
+            "\n".join(f"  {line}".rstrip() for line in text.split("\n")),
+            f'<div style="margin-left: 2em">{markup}</div>',
+        )
+    return summarise(f"{summary.title_line}, for each of the competing risks", facts, sections)
+
+
+def _body(
+    facts: Mapping[str, object], sections: Mapping[str, str], width: int = 0
+) -> tuple[str, str]:
+    """Give the text and the markup of what follows a title."""
+    width = width or _width(facts)
+    lines = "\n".join(f"{label + ':':<{width}} {fact}" for label, fact in facts.items())
+    rows = "".join(
+        f"<tr><th {LEFT}>{escape(label)}</th><td {LEFT}>{escape(str(fact))}</td></tr>"
+        for label, fact in facts.items()
+    )
+    texts = [f"{heading}:\n{section}" for heading, section in sections.items()]
+    markups = [f"<p><b>{escape(h)}</b></p>{_markup(section)}" for h, section in sections.items()]
+    return "\n\n".join(filter(None, [lines, *texts])), "".join([f"<table>{rows}</table>", *markups])
+
+
+def _width(facts: Mapping[str, object]) -> int:
+    return max(map(len, facts), default=0) + 1
+
+
+def _markup(text: str) -> str:
+    markup = text.markup if isinstance(text, Summary) else None
+    return markup or f"<pre>{escape(text)}</pre>"
+
+
+def _with_markup(text: str, markup: str) -> Summary:
+    summary = Summary(text)
+    summary.markup = markup
+    return summary
 
 
 def describe_status(sample: Sample) -> dict[str, str]:
