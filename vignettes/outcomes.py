@@ -17,7 +17,7 @@ small = os.environ.get("SURVBAG_VIGNETTE_SIZE") == "small"
 folds = {"cv": 2 if small else 5, "repeats": 1, "random_state": 1}
 models = {"Cox": sb.Cox()}
 if not small:
-    models |= {"Trees": sb.BaggedSurvivalTrees()}
+    models |= {"D/S/A": sb.HazardDSA(), "Trees": sb.BaggedSurvivalTrees()}
 
 
 def read(name):
@@ -45,7 +45,7 @@ risks = {
 print(pd.concat(risks).droplevel(1).round(3))
 
 # %% [markdown]
-# Any model is fitted to each cause in turn. Age tells who dies, and the size of the monoclonal
+# A model is fitted to each cause in turn. Age tells who dies, and the size of the monoclonal
 # spike who progresses.
 
 # %%
@@ -59,6 +59,9 @@ print(cox.importance().round(2))
 figure, (left, other) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
 cox.plot_incidence(mgus, ax=left)
 drawn = cox.plot_partial_dependence(mgus, "age", other, times=[10, 20], cause="progression")
+
+# %% [markdown]
+# `compare` scores the predicted incidence of one cause, on rows that the models have not seen.
 
 # %%
 result = sb.compare(models, f"{outcome} ~ .", mgus, cause="progression", times=[10], **folds)
