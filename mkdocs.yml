@@ -58,6 +58,7 @@ nav:
       - results/speed.md
       - results/truth.md
       - results/accuracy.md
+      - results/causes.md
       - results/small_samples.md
       - results/coverage.md
       - results/shortlist.md
