@@ -166,7 +166,7 @@ class Fold:
         limits = [grid.limits(plan) for plan in grid.searches]
         entropy = task.batch.seed.generate_state(2).tolist()
         for number, resample in enumerate(self.bootstraps[kind].draw(task.batch)):
-            searcher = self._searcher(resample, kind is not None, notes)
+            searcher = self._searcher(resample, kind is not None, notes, [*entropy, number])
             for i in task.searches:
                 plan = grid.searches[i]
                 columns = np.arange(n_forced + plan.n_tried)
@@ -197,7 +197,9 @@ class Fold:
         deviation = np.sqrt(np.average((y - mean) ** 2, weights=self.weight))
         return float(mean), float(deviation) if deviation > 1e-12 * abs(mean) else 1.0
 
-    def _searcher(self, resample: Resample, refit: bool, notes: Counter[str]) -> Searcher:
+    def _searcher(
+        self, resample: Resample, refit: bool, notes: Counter[str], seed: list[int]
+    ) -> Searcher:
         data, n_refits = self._data(resample, refit, notes), self.family.n_refits
         return lambda columns, limits: search(*data, columns, self.menu, limits, n_refits)
 

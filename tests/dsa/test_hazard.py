@@ -221,3 +221,14 @@ def test_the_plot_draws_the_table(fit, variable, n_lines):
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         sb.HazardDSA(**arguments).fit(FORMULA, cohort(60))
+
+
+def test_a_sample_of_each_resample_finds_the_same_ratios_and_spread(monkeypatch):
+    data, tables = cohort(3000), []
+    for most in (3000, 500):
+        monkeypatch.setattr("survbag.dsa.hazard.fold.SEARCHED_SUBJECTS", most)
+        model = sb.HazardDSA(4, cv=2, n_estimators=60, random_state=0).fit(FORMULA, data)
+        tables.append(np.log(model.hazard_ratios("arm").loc["trial"]))
+    whole, sampled = tables
+    assert_allclose(sampled["hazard_ratio"], whole["hazard_ratio"], atol=0.03)
+    assert_allclose(sampled["upper"] - sampled["lower"], whole["upper"] - whole["lower"], rtol=0.3)

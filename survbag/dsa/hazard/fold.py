@@ -13,7 +13,7 @@ import numpy as np
 from survbag.dsa.fold import Fold, Searcher
 from survbag.dsa.hazard.episodes import Episodes, piecewise_curves
 from survbag.dsa.hazard.menu import freeing_bent_lines
-from survbag.dsa.hazard.start import Start
+from survbag.dsa.hazard.start import Start, working_response
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.search.terms import NO_COLUMN, evaluate_all
 from survbag.dsa.search.walk import Limits, Path, search
@@ -24,6 +24,8 @@ from survbag.survival.cox.ridge import maximise
 
 # In an unbagged equation, this keeps the coefficient of a level without events finite.
 LIGHT_PENALTY = 0.5
+# The pilot has read every row. So many are enough to tell which of its terms would recur.
+SEARCHED_SUBJECTS = 4000
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ class HazardFold(Fold):
     def _is_bagged(self) -> bool:
         return None not in self.bootstraps
 
-    def _searcher(self, resample: Resample, refit: bool, notes: Counter[str]) -> Searcher:
+    def _searcher(
+        self, resample: Resample, refit: bool, notes: Counter[str], seed: list[int]
+    ) -> Searcher:
         row, lines = self.episodes.row, self.table[:, len(self.cuts) :]
         y, weight = self.response.y[:, 0], self.response.weight
         if not refit:
@@ -94,8 +98,17 @@ class HazardFold(Fold):
             return partial(self._search, whole, weight, None)
         mass = self._mass(resample.weights)
         # One step refits the start, so that the resamples show its uncertainty too.
-        step = self.covariance @ ((mass - self._mean_mass) * self.pilot.residuals() @ lines)
-        return partial(self._search, y - lines @ step, weight * mass, self.start.coef + step)
+        residuals = self.pilot.residuals()
+        step = self.covariance @ ((mass - self._mean_mass) * residuals @ lines)
+        start, (bootstrap,) = self.start.coef + step, self.bootstraps.values()
+        if (share := SEARCHED_SUBJECTS / bootstrap.n_subjects) < 1:
+            # A sample of the resample, with its residuals scaled to a whole resample's noise.
+            kept = np.random.default_rng([*seed, 0, 1]).random(bootstrap.n_subjects) < share
+            mass = self._mass(resample.weights * kept[bootstrap.subject]) / share
+            scale = np.sqrt(share / (2 - share))
+            y = y - (1 - scale) * working_response(self.pilot)[0]
+            step = self.covariance @ (scale * (mass - 1) * residuals @ lines)
+        return partial(self._search, y - lines @ step, weight * mass, start)
 
     def _mass(self, weights: np.ndarray) -> np.ndarray:
         """Find what a resample multiplies each episode's weight by."""
