@@ -37,7 +37,7 @@ PAGE = """# Accuracy under competing risks
 
     python -m benchmarks.causes
 
-rewrites this page, with the `benchmarks` extra and [R](../r.md). The data come from R: mgus2 and
+rewrites this page, with [R](../r.md) and `pip install --no-deps comprisk==0.8.0`. The data come from R: mgus2 and
 pbc from survival, follic and hd from randomForestSRC, and Melanoma from riskRegression. Each has two
 causes. All models get the same complete rows and dummy-coded columns (`benchmarks/causes.R`) and
 the same single 5-fold split, and keep their defaults.

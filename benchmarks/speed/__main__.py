@@ -49,8 +49,7 @@ older numba than it needs, so install it with `pip install --no-deps comprisk==0
 
 ## Starting up
 
-From starting Python to the end of a default fit to 240 rows. The targets are 30 s and 3 s; the
-stack's time includes six fits of each of its members.
+From starting Python to the end of a default fit to 240 rows. The targets are 30 s and 3 s.
 
 {start_up}
 

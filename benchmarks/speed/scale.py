@@ -14,6 +14,7 @@ CAP = 4 * 10**9
 # Each series: the estimator, and its (rows, columns, resamples).
 SERIES = {
     "D/S/A, 50 columns": ("SurvivalDSA", [(n, 50, 20) for n in (1000, 10_000, 100_000)]),
+    "Hazard D/S/A, 50 columns": ("HazardDSA", [(n, 50, 20) for n in (1000, 10_000, 100_000)]),
     "D/S/A, 20,000 columns": ("SurvivalDSA", [(n, 20_000, 100) for n in (125, 250, 500)]),
     "Trees, 20 columns": ("BaggedSurvivalTrees", [(n, 20, 200) for n in (10**4, 10**5, 10**6)]),
     "D/S/A, more resamples": ("SurvivalDSA", [(1000, 10, b) for b in (100, 1000)]),

@@ -34,6 +34,7 @@ def operations(n_rows, n_columns, folder):
     }
     times = np.quantile(y["time"], np.linspace(0.1, 0.8, 20))
     yield "`SurvivalDSA()`", lambda: dsa.fit(X, y)
+    yield "`HazardDSA()`", lambda: sb.HazardDSA().fit(X, y)
     yield "`BaggedSurvivalTrees()`", lambda: trees.fit(X, y)
     yield "`Cox()`", lambda: sb.Cox().fit(X, y)
     yield "`cox_screen`", lambda: sb.cox_screen(X, y)
