@@ -11,8 +11,10 @@ from survbag.estimators.cox import Cox
 from survbag.estimators.cox_screen import cox_screen
 from survbag.estimators.dsa_path import dsa_path
 from survbag.estimators.hazard_dsa import HazardDSA
+from survbag.estimators.instability import instability
 from survbag.estimators.ipcw import censoring_diagnostics, ipcw
 from survbag.estimators.kaplan_meier import KaplanMeier
+from survbag.estimators.recalibrated import Recalibrated
 from survbag.estimators.stack import SurvivalStack
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
@@ -36,6 +38,7 @@ __all__ = [
     "KaplanMeier",
     "KaplanMeierCensoring",
     "Prior",
+    "Recalibrated",
     "Surv",
     "SurvivalDSA",
     "SurvivalStack",
@@ -44,6 +47,7 @@ __all__ = [
     "cox_screen",
     "datasets",
     "dsa_path",
+    "instability",
     "ipcw",
     "landmarks",
     "load",

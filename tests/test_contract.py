@@ -51,7 +51,8 @@ def assert_same(one, other, rows=X):
 
 def test_no_estimator_is_left_out():
     public = (getattr(sb, name) for name in sb.__all__)
-    assert {kind.__name__ for kind in public if hasattr(kind, "save")} == set(MODELS)
+    # A recalibrated model is made from another, and has tests of its own.
+    assert {kind.__name__ for kind in public if hasattr(kind, "save")} == {*MODELS, "Recalibrated"}
 
 
 @every

@@ -124,6 +124,40 @@ class SurvivalEstimator(CurveEstimator):
         sample = self._labelled(X, y, cause, sample_weight=sample_weight, counts=counts)
         return harrell(sample.outcome, self._risk(sample.values, self._code(cause)), sample.weight)
 
+    def recalibrate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        slope: bool = False,
+        groups: Any = None,
+        counts: Any = None,
+    ) -> "SurvivalEstimator":
+        """Make a new model with a new cohort's baseline hazard; this one is unchanged.
+
+        With competing risks, each cause's hazard is updated.
+
+        Parameters
+        ----------
+        X, y
+            The cohort, which after a formula holds the outcome too; or as in `fit`.
+        slope : bool, default=False
+            Whether also to multiply all log hazard ratios by the number that suits the cohort.
+        sample_weight, groups, counts
+            As in `fit`.
+
+        Returns
+        -------
+        Recalibrated
+        """
+        # That class is built on this one.
+        from survbag.estimators.recalibrated import Recalibrated
+
+        return Recalibrated._of(
+            self, X, y, slope, groups, sample_weight=sample_weight, counts=counts
+        )
+
     def permutation_importance(
         self,
         X: Any,

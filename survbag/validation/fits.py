@@ -16,6 +16,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.resampling.folds import splits_for
 from survbag.storage.archive import Saveable
 from survbag.survival.curves import read_functions
 from survbag.survival.predictor import Predictor
@@ -182,7 +183,7 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
     scaling = None
     if not (_is_ours(first) or type(first).__name__.endswith(("ColumnTransformer", "Encoder"))):
         scaling = Scaling.learn(sample.design.expand(sample.values), sample.weight)
-    fit = ForeignFit(clone(estimator), sample.design, scaling)
+    fit = ForeignFit(_with_grouped_folds(estimator, sample), sample.design, scaling)
     options = {} if sample.weights.are_equal else {_weight_keyword(estimator): sample.weight}
     if "Group" in type(getattr(estimator, "cv", None)).__name__:
         options["groups"] = sample.subject
@@ -210,6 +211,19 @@ def _as_seen_by(estimator: Any, sample: Sample) -> Sample:
     if not design.is_stratum.any() or "strata" in getattr(estimator, "_specials", ()):
         return sample
     return replace(sample, design=replace(design, is_stratum=np.zeros_like(design.is_stratum)))
+
+
+def _with_grouped_folds(estimator: Any, sample: Sample) -> Any:
+    """Clone `estimator`, and keep each subject in one fold of any search that only counts folds."""
+    twin = clone(estimator)
+    for search in [step for _, step in twin.steps] if isinstance(twin, Pipeline) else [twin]:
+        if (
+            sample.groups is not None
+            and _is_search(search)
+            and np.isscalar(cv := getattr(search, "cv", None) or 5)
+        ):
+            search.cv = splits_for(cv, sample, sample.outcome.cause, np.random.default_rng(0))
+    return twin
 
 
 def _is_ours(estimator: Any) -> bool:
