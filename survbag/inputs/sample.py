@@ -32,6 +32,8 @@ class Sample:
     time_unit: str | None = None
     # How often each of the user's rows with an outcome was repeated to make these, in order.
     counts: np.ndarray | None = None
+    # In a bootstrap, a code for each draw of a subject. Draws are independent, yet share folds.
+    draws: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -50,6 +52,11 @@ class Sample:
     def subject(self) -> np.ndarray:
         """A code for each row's subject: without groups, its position."""
         return np.arange(len(self)) if self.groups is None else self.groups
+
+    @property
+    def independent(self) -> np.ndarray:
+        """A code that rows share unless they are separate evidence."""
+        return self.subject if self.draws is None else self.draws
 
     @property
     def n_events(self) -> float:
@@ -125,4 +132,5 @@ class Sample:
             groups=None if groups is None else groups[rows],
             rows=self.rows[rows],
             counts=None,
+            draws=None if self.draws is None else self.draws[rows],
         )

@@ -28,10 +28,13 @@ def repeat_subjects(sample: Sample, drawn: np.ndarray) -> Sample:
     form one group, so that no inner fold is validated on copies of its training rows.
     """
     rows = np.arange(len(sample)).repeat(drawn)
+    nth = np.arange(len(rows)) - (drawn.cumsum() - drawn)[rows]
+
+    def by_draw(codes: np.ndarray) -> np.ndarray:
+        return np.unique_inverse(codes[rows] * drawn.max() + nth)[1]
+
     weights = sample.weights[rows]
-    if weights.patient is not None:
-        nth = np.arange(len(rows)) - (drawn.cumsum() - drawn)[rows]
-        patient = np.unique_inverse(weights.patient * drawn.max() + nth)[1]
-        weights = replace(weights, patient=patient)
+    if sample.weights.patient is not None:
+        weights = replace(weights, patient=by_draw(sample.weights.patient))
     groups = np.unique_inverse(sample.subject[rows])[1]
-    return replace(sample.take(rows), weights=weights, groups=groups)
+    return replace(sample.take(rows), weights=weights, groups=groups, draws=by_draw(sample.subject))

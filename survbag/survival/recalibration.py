@@ -27,7 +27,7 @@ from survbag.survival.strata import Strata, find_strata
 # Enough to follow curves that cross, and few enough that each rests on many events.
 N_PERIODS = 10
 # Each period gains this share of a row's mean hazard, as trees can leave a period with none.
-SPREAD = 0.05
+SPREAD = 0.01
 # Stands for a hazard of exactly 0, which one event in the new cohort would refute for ever.
 LEAST_HAZARD = 1e-4
 # A blend's incidences are turned into hazards in so many steps a period.

@@ -38,7 +38,7 @@ class Start:
         discount = 1.0
         if sample.groups is not None and len(X):
             null = PartialLikelihood(sweep, X, np.zeros(len(lines)))
-            discount = design_effect(null, Subjects(sample.subject, sweep.order))
+            discount = design_effect(null, Subjects(sample.independent, sweep.order))
         sweep = sweep.discounted(discount)
         forced = np.isin(np.arange(len(lines)), grid.forced[grid.forced[:, 1] < 0, 0])
         fit = fit_shrunk(X, sweep, None, forced, ~forced & (lines.level == IS_MISSING))

@@ -25,7 +25,7 @@ def subjects_for_sandwich(sample: Sample, sweep: Sweep) -> Subjects | None:
     """Give the subjects if groups or unequal weights make the information misstate the variance."""
     if sample.groups is None and not np.ptp(sample.weight[sample.weight > 0]):
         return None
-    return Subjects(sample.subject, sweep.order)
+    return Subjects(sample.independent, sweep.order)
 
 
 def sandwich(
