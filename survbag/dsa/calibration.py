@@ -80,8 +80,11 @@ class ScoreCurves:
 
     def survival(self, prediction: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Give curves of shape (n_rows, n_times)."""
-        log_ratios = np.outer(self.link.at(prediction) - self.origin, self.slopes)
-        return piecewise_curves(self.baselines, log_ratios, times)
+        return piecewise_curves(self.baselines, self.log_ratios(prediction), times)
+
+    def log_ratios(self, prediction: np.ndarray) -> np.ndarray:
+        """Give log hazard ratios of shape (n_rows, n_periods)."""
+        return np.outer(self.link.at(prediction) - self.origin, self.slopes)
 
 
 def _shrunk_fit(

@@ -12,8 +12,8 @@ from sklearn.base import clone
 
 from survbag.consistency import check_times, require
 from survbag.estimators.causes import MODELS, belongs_to_a_cause, reroute
-from survbag.estimators.curves import CurveEstimator
 from survbag.estimators.estimator import Estimator, outcome_or_data
+from survbag.estimators.explaining import ExplainingEstimator
 from survbag.inputs.arguments import (
     check_integer,
     read_seed,
@@ -38,7 +38,7 @@ __all__ = ["MOST_TIMES", "Estimator", "SurvivalEstimator", "outcome_or_data"]
 MOST_TIMES = 1000
 
 
-class SurvivalEstimator(CurveEstimator):
+class SurvivalEstimator(ExplainingEstimator):
     """A model of censored times, which predicts a risk score and a survival curve for each row.
 
     One whose `_outcomes` has "causes" need only fit one kind of event: for competing risks a clone

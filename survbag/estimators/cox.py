@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
-from survbag.inputs.arguments import check_automatic
+from survbag.inputs.arguments import check_automatic, check_number
 from survbag.inputs.dsa_arguments import read_forced
+from survbag.inputs.labelled import read_new_survival
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.reporting.importance import ranking
 from survbag.reporting.summary import Summary, summarise
 from survbag.survival.cox.predictor import ProportionalHazards
 from survbag.survival.cox.procedure import fit_model
+from survbag.survival.cox.proportionality import proportionality_table
 
 MOST_DIMENSIONS = 5000
 
@@ -80,6 +82,58 @@ class Cox(SurvivalEstimator):
         check_is_fitted(self)
         return ranking(self.design_, self.spread_)
 
+    def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Give the hazard ratio for one unit of each column of `coef_`.
+
+        Returns
+        -------
+        DataFrame
+            The `hazard_ratio`, the `lower` and `upper` ends of its Wald interval at this `level`,
+            and its `p` value. Those three need ``penalty=0``, and are otherwise NaN: a shrunken
+            estimate is biased, so an interval about it would not keep its level.
+        """
+        check_is_fitted(self)
+        if not 0 < (level := check_number("level", level)) < 1:
+            raise ValueError(f"level must lie between 0 and 1, as 0.95 does; got {level:g}.")
+        error = np.nan if self.standard_error_ is None else self.standard_error_
+        coef, reach = self.coef_, ndtri((1 + level) / 2) * error
+        logs = pd.DataFrame({"hazard_ratio": coef, "lower": coef - reach, "upper": coef + reach})
+        with np.errstate(over="ignore"):
+            return np.exp(logs).assign(p=2 * ndtr(-abs(coef / error))).rename_axis("term")
+
+    def proportional_hazards_test(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        counts: Any = None,
+    ) -> pd.DataFrame:
+        """Test whether effects change with time, as R's ``cox.zph`` does by default.
+
+        It needs ``penalty=0``. A fit keeps no rows, so give the training data again.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, counts
+            As for `fit`; after a formula, `X` may hold the outcome too.
+
+        Returns
+        -------
+        DataFrame
+            The score statistic `chisq`, its `df` and `p`, for each term and then "GLOBAL".
+        """
+        check_is_fitted(self)
+        if self.standard_error_ is None:
+            raise ValueError("The test needs a fit without a penalty: fit Cox(0), and test that.")
+        if not len(self.coef_):
+            raise ValueError("The model has no coefficient, so there is no effect to test.")
+        design = self.design_
+        groups = design.subject if groups is None else groups
+        sample = read_new_survival(design, X, y, sample_weight, groups, self.na_action, counts)
+        return proportionality_table(self.predictor_, sample)
+
     def summary(self) -> Summary:
         """Describe the data, the penalty and the coefficients."""
         facts = self._facts()
@@ -91,8 +145,10 @@ class Cox(SurvivalEstimator):
         with np.errstate(over="ignore"):
             table = pd.DataFrame({"coef": self.coef_, "exp(coef)": np.exp(self.coef_)})
         if self.standard_error_ is not None:
-            z = self.coef_ / self.standard_error_
-            table["se(coef)"], table["z"], table["p"] = self.standard_error_, z, 2 * ndtr(-abs(z))
+            ratios = self.hazard_ratios()
+            table["lower .95"], table["upper .95"] = ratios["lower"], ratios["upper"]
+            table["se(coef)"], table["z"] = self.standard_error_, self.coef_ / self.standard_error_
+            table["p"] = ratios["p"]
         strongest = np.argsort(-self.spread_[self.predictor_.reported()[1]], kind="stable")
         tables = {"Coefficients, by importance": table.iloc[strongest]} if len(table) else {}
         return summarise("Cox proportional hazards model", facts, tables)

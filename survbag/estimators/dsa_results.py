@@ -20,7 +20,7 @@ from survbag.inputs.arguments import check_choice
 from survbag.inputs.design import Design
 from survbag.reporting import dsa_plots
 from survbag.reporting.axes import Axes, Figure
-from survbag.reporting.dsa_summary import summarise_dsa
+from survbag.reporting.dsa_summary import limits_of, summarise_dsa
 from survbag.reporting.summary import Summary
 
 
@@ -89,7 +89,7 @@ class DSAResults(Estimator):
 
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
-        """The equation in the user's units, with any centring multiplied out."""
+        """Coefficients in the user's units, uncentred. `equation` adds the limits and fills."""
         # scikit-learn's selectors take any coef_ for a value a column, and no tag says otherwise.
         # Without one they read `feature_importances_`.
         caller = sys._getframe().f_back  # None from R
@@ -120,7 +120,8 @@ class DSAResults(Estimator):
 
     def summary(self) -> Summary:
         """Describe the data, the procedure, the risks, the equation and the importances."""
-        return summarise_dsa(type(self).__name__, self._facts(), self.search_, self.coef_)
+        facts, limits = self._facts(), limits_of(self.polynomial_, self.design_)
+        return summarise_dsa(type(self).__name__, facts, self.search_, self.coef_, limits)
 
     def best_models(self) -> dict[int, SizedModel]:
         """Give the model of every size, at the other settings of `best_params_`."""

@@ -17,11 +17,14 @@ from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import Plan, fit_dsa
 from survbag.estimators.base import outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
+from survbag.explaining.equation import regression_equation
+from survbag.inputs.arguments import check_integer
 from survbag.inputs.dsa_arguments import read_split_weights
 from survbag.inputs.labelled import read_classification, read_new_response, read_regression
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.reporting.dsa_summary import describe_procedure
+from survbag.reporting.summary import Summary
 
 
 class UncensoredDSA(DSAEstimator):
@@ -62,6 +65,12 @@ class UncensoredDSA(DSAEstimator):
         """Evaluate the polynomial: the mean, the logit, or each later class's logit."""
         values = self._response(X)
         return values[0] if len(values) == 1 else values.T
+
+    def equation(self, *, digits: int = 7) -> Summary:
+        """Write out all that is needed to compute a prediction, as lines that R can also run."""
+        polynomial, classes = self.polynomial_, getattr(self, "levels_", None)
+        digits = check_integer("digits", digits, low=1, high=17)
+        return regression_equation(type(self).__name__, polynomial, self.design_, classes, digits)
 
     def _plan(self, sample: Sample, split_weights: Any = None) -> Plan:
         def make_loss(n_splits: int) -> CompleteLoss:

@@ -52,6 +52,8 @@ class Design:
         The column that told whose rows were whose, if the outcome had entry times.
     cause, among : str or None, and tuple of str
         In the model of one competing cause, its label and those of all the causes.
+    typical : ndarray of shape (n_features,) or None
+        The features of a typical patient, with whom `explain` compares others.
     """
 
     inputs: tuple[str, ...]
@@ -75,6 +77,7 @@ class Design:
     subject: str | None = None
     cause: str | None = None
     among: tuple[str, ...] = ()
+    typical: np.ndarray | None = None
 
     def of_cause(self, code: int) -> Self:
         """Read one cause as the event, and the others as censoring."""
@@ -116,6 +119,15 @@ class Design:
     def inputs_of(self, features: np.ndarray) -> list[str]:
         """List the columns of the data that these features are computed from."""
         return self.atoms.inputs(np.flatnonzero(self._atoms_of(features)).tolist())
+
+    def inputs_by_variable(self) -> list[list[str]]:
+        """List the columns of the data that each variable is computed from."""
+        n_main = len(self.features) - len(self.products)
+        firsts = np.unique(self.feature_variable, return_index=True)[1].tolist()
+        parts = (
+            [(first, -1)] if first < n_main else self.products[first - n_main] for first in firsts
+        )
+        return [self.atoms.inputs([atom for atom, _ in own]) for own in parts]
 
     def _atoms_of(self, features: np.ndarray) -> np.ndarray:
         features, n_main = np.asarray(features, dtype=int), len(self.features) - len(self.products)
@@ -187,6 +199,11 @@ class Design:
         require(within(np.array(atoms.computed), len(atoms.names)), "a design's expressions")
         codes = np.array([*self.status_labels.values()], dtype=int)
         require(within(codes, max(len(self.causes), 1) + 1), "the codes of a status")
+        if self.typical is not None:
+            check_arrays(self, "typical", np.float64, n_features)
+            known = (self.n_levels > 0) & ~np.isnan(self.typical)
+            require(within(self.typical[known], self.n_levels[known]), "a typical level")
+            require(not np.isinf(self.typical).any(), "a typical value")
         if atoms.computed:
             self.encode(np.empty((0, len(self.inputs))))
 

@@ -34,6 +34,7 @@ from survbag.inputs.reader import Reader
 from survbag.inputs.sample import Sample
 from survbag.inputs.status import Coding
 from survbag.inputs.table import Table
+from survbag.inputs.typical import typical_features
 from survbag.inputs.uncensored import UncensoredOutcome
 from survbag.inputs.weights import Weights
 
@@ -88,6 +89,7 @@ def read_survival(
         event_code=coding.event_code,
         status_labels=coding.labels,
         causes=coding.causes,
+        typical=typical_features(sample),
     )
     if followup.entry is not None:
         design = replace(

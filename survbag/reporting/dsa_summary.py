@@ -1,10 +1,15 @@
 """The summary of a D/S/A fit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.procedure import DSAFit, Plan
+from survbag.inputs.design import Design
+from survbag.inputs.lines import IS_MISSING
 from survbag.reporting.summary import MOST_ROWS, Summary, summarise, tabulate
 
 BOOTSTRAPS = {"efron": "Efron's", "rubin": "Rubin's Bayesian", "proper": "the proper Bayesian"}
@@ -43,7 +48,11 @@ def describe_procedure(plan: Plan, fit: DSAFit, n_terms: int) -> dict[str, str]:
 
 
 def summarise_dsa(
-    title: str, facts: Mapping[str, object], fit: DSAFit, coef: pd.Series | pd.DataFrame
+    title: str,
+    facts: Mapping[str, object],
+    fit: DSAFit,
+    coef: pd.Series | pd.DataFrame,
+    limits: pd.DataFrame,
 ) -> Summary:
     """Lay out the facts, the equation, the risks and the most important variables."""
     importance = fit.importance[fit.importance["importance"] > 0]
@@ -51,13 +60,30 @@ def summarise_dsa(
     if len(coef) <= MOST_ROWS:
         # Terms in a column far from 0, such as a year, nearly cancel: 4 digits would not do.
         tables["Coefficients"] = tabulate(coef.rename_axis(None), digits=7)
+        if len(limits):
+            tables["They apply to values that are first filled in, and held within limits"] = (
+                tabulate(limits, digits=7, most_rows=MOST_ROWS)
+            )
     else:
         tables["Coefficients"] = f"{len(coef)} of them: see coef_"
         tables["Terms most often chosen"] = fit.stability["term"][["resamples"]].head(10)
+    tables["To predict by hand"] = "The coefficients are not enough: equation() gives every step."
     tables["Cross-validated risk"] = fit.risk_by_order.dropna()
     if len(importance):
         tables["Importance"] = importance.head(10)
     return summarise(title, facts, tables)
+
+
+def limits_of(polynomial: Polynomial, design: Design) -> pd.DataFrame:
+    """Tabulate what fills each column in use, and the range to which it is held."""
+    rows: dict[str, tuple[float, float, float]] = {}
+    columns = polynomial.pruned().columns
+    labels = replace(columns, rotation=None).describe(design)[0]
+    for j in np.lexsort((columns.hinge, columns.feature)):
+        if columns.level[j] != IS_MISSING:
+            low, high = columns.low[j], columns.high[j]
+            rows[labels[j]] = np.clip(columns.fill[j], low, high), low, high
+    return pd.DataFrame.from_dict(rows, "index", columns=["if missing", "lowest", "highest"])
 
 
 def _count(number: int, noun: str) -> str:

@@ -4,8 +4,8 @@ Each learns a few numbers once, so that a new row's value does not depend on the
 """
 
 import warnings
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -219,6 +219,11 @@ TRANSFORMS = {
         _cut,
     ),
 }
+
+
+def learnt_columns(node: Node, x: np.ndarray, constants: Sequence[float] | np.ndarray) -> Any:
+    """Apply a call to any values `x`, with the `constants` that it learnt."""
+    return TRANSFORMS[node.value].apply(Call(node, np.asarray), x, np.array(constants))
 
 
 def is_basis(node: Node) -> bool:

@@ -75,6 +75,18 @@ class PartialLikelihood:
         scaled = self.X * np.sqrt(self.expected)[:, None]
         return scaled.T @ scaled - self._means.T @ self._means
 
+    def weighted_by_time(self, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the score and the information, with each time's part multiplied by a `factor`."""
+        sweep, X, means = self.sweep, self.X, self._means
+        joins = steps_taken(sweep.end, np.arange(len(X)))
+        total = np.append(0, (factor * self.hazard).cumsum())
+        escaped = sweep.event * (factor * (self.hazard - self._sums[OF_DYING]))[joins]
+        risk = sweep.weight * relative_risk(X @ self.coef + sweep.offset)
+        expected = risk * (total[sweep.until] - total[joins] - escaped)
+        of_means = np.append(factor, factor[sweep.n_steps > 1])
+        score = (sweep.weight * sweep.event * factor[joins] - expected) @ X
+        return score, X.T * expected @ X - means.T * of_means @ means
+
     def score_residuals(self) -> np.ndarray:
         """Give each row's weighted part of the score, of shape (n_rows, n_columns)."""
         sweep, X = self.sweep, self.X

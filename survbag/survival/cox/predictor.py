@@ -32,7 +32,7 @@ class ProportionalHazards(Predictor):
 
     def risk(self, values: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Give the log hazard ratio against a row of means, and add any stratum's excess."""
-        log_ratio = self._log_ratio(values)
+        log_ratio = self.log_ratio(values)
         return log_ratio if self.strata is None else log_ratio + self.strata.risk(values)
 
     def curves(
@@ -40,7 +40,7 @@ class ProportionalHazards(Predictor):
     ) -> np.ndarray:
         """Scale the baseline."""
         if self.strata is None:
-            return proportional_curves(self.baseline, self._log_ratio(values), times)
+            return proportional_curves(self.baseline, self.log_ratio(values), times)
         return np.exp(-self.cumulative_hazard(values, times))
 
     def cumulative_hazard(
@@ -49,7 +49,7 @@ class ProportionalHazards(Predictor):
         """Scale the baseline."""
         strata, pooled = self.strata, self.baseline
         baselines = pooled.at(times) if strata is None else strata.at(values, times, pooled)
-        return relative_risk(self._log_ratio(values))[:, None] * baselines
+        return relative_risk(self.log_ratio(values))[:, None] * baselines
 
     def steps(self) -> np.ndarray:
         """List the baseline's steps."""
@@ -64,7 +64,8 @@ class ProportionalHazards(Predictor):
         names += [indicator_name(design, feature) for feature in incomplete]
         return names, design.feature_variable[np.append(design.column_feature[columns], incomplete)]
 
-    def _log_ratio(self, values: np.ndarray) -> np.ndarray:
+    def log_ratio(self, values: np.ndarray) -> np.ndarray:
+        """Give the log hazard ratio against a row of means in the same stratum."""
         matrix = self.design.expand(values)
         held = matrix if self.limits is None else matrix.clip(*self.limits)
         total = self.scaling.standardise(held) @ self.coef
