@@ -19,6 +19,7 @@ from survbag.estimators.stack import SurvivalStack
 from survbag.estimators.survival_dsa import SurvivalDSA
 from survbag.estimators.trees import BaggedSurvivalTrees
 from survbag.estimators.uncensored_dsa import DSAClassifier, DSARegressor
+from survbag.estimators.validate import validate
 from survbag.inputs.followup import Surv
 from survbag.inputs.landmarks import landmarks
 from survbag.prior.priors import Prior
@@ -52,4 +53,5 @@ __all__ = [
     "landmarks",
     "load",
     "metrics",
+    "validate",
 ]

@@ -69,7 +69,7 @@ def warn_of_thin_start(outcome: Outcome, stacklevel: int) -> None:
         warnings.warn(
             f"At the event at time {time:g}, only {at_risk[thin][-1]:.0f} of the scored rows were "
             "at risk, as most entered later. It weighs so much that the weighted scores are "
-            f"unreliable. Score only those who outlive a time after {time:g}: in compare, "
-            "with given=.",
+            f"unreliable. Score only those who outlive a time after {time:g}: in compare or "
+            "validate, with given=.",
             stacklevel=stacklevel + 1,
         )

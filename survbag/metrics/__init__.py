@@ -41,6 +41,7 @@ __all__ = [
     "brier_score",
     "calibration_slope",
     "concordance",
+    "ici",
     "integrated_brier_score",
     "observed_expected",
     "time_dependent_auc",
@@ -171,6 +172,27 @@ def calibration_slope(
     """
     options = {"cause": cause, "sample_weight": sample_weight, "counts": counts}
     return _by_time(Scorer.slope, y, survival, times, **options)
+
+
+def ici(
+    y: Any,
+    survival: Any,
+    times: Any,
+    *,
+    cause: Any = None,
+    sample_weight: Any = None,
+    counts: Any = None,
+) -> np.ndarray:
+    """Compute the integrated calibration index: the mean gap between predicted and observed risk.
+
+    The observed risk is that of the model of `calibration_slope`, with a restricted cubic spline
+    of three knots in place of its line. The parameters are those of `brier_score`.
+    """
+    times = read_times(times)
+    options = {"cause": cause, "sample_weight": sample_weight, "counts": counts}
+    scorer, table = _read(y, survival, times, options)
+    curves = map(scorer.calibration, table.T, times)
+    return np.array([curve.errors()[0] if curve else np.nan for curve in curves])
 
 
 def _by_time(metric: Callable, y: Any, survival: Any, times: Any, **options: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Confidence intervals from subjects' influence, widened for the variability of training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, stdtrit
 
 from survbag.metrics.estimate import Estimate
+from survbag.survival.risk_sets import ratio
 
 LEVEL = 0.95
 
@@ -47,10 +49,25 @@ class Intervals:
             training = min(training, self.training_ratio * between_repeats)
         return float(np.sqrt(testing + training))
 
+    @property
+    def multiplier(self) -> float:
+        """How many standard errors a limit lies from its estimate."""
+        return stdtrit(self.subject.max(), (1 + LEVEL) / 2)
+
+    def spread(self, estimates: Sequence[Estimate]) -> np.ndarray:
+        """Give a square root R of the estimates' covariance R'R."""
+        errors = np.array([self.standard_error(each) for each in estimates])
+        if np.isnan(errors).any():
+            return np.outer(errors, errors) * np.nan
+        sums = np.array([np.bincount(self.subject[self.visit], e.influence) for e in estimates])
+        sums *= ratio(errors, np.linalg.norm(sums, axis=1))[:, None]
+        variances, axes = np.linalg.eigh(sums @ sums.T)
+        return (axes * np.sqrt(variances.clip(0))) @ axes.T
+
     def describe(self, estimate: Estimate, scale: str = "linear") -> dict[str, float]:
         """Give the estimate, its standard error, and limits that are symmetric on `scale`."""
         value, error = estimate.value, self.standard_error(estimate)
-        margin = np.array([-1, 1]) * error * stdtrit(self.subject.max(), (1 + LEVEL) / 2)
+        margin = np.array([-1, 1]) * error * self.multiplier
         with np.errstate(over="ignore"):
             if scale == "share" and 0 < value < 1:
                 lower, upper = expit(logit(value) + margin / (value * (1 - value)))

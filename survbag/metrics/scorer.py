@@ -10,10 +10,12 @@ from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.metrics.brier import Status, step_shares
+from survbag.metrics.calibration import CalibrationCurve
 from survbag.metrics.estimate import Estimate
 from survbag.metrics.handover import Handover
 from survbag.metrics.pairs import Pairs, never_after_another
 from survbag.metrics.slope import calibration_slope
+from survbag.metrics.subdistribution import Subdistribution
 from survbag.survival.curves import steps_taken, thin
 from survbag.survival.risk_sets import ratio
 
@@ -136,7 +138,23 @@ class Scorer:
 
     def slope(self, survival: np.ndarray, at: float) -> Estimate:
         """Regress the cases up to `at` on the predicted log cumulative hazard."""
-        return calibration_slope(self.outcome, self.cause, at, survival, self.weight, self.fold)
+        return calibration_slope(self._sets(at, self.fold), survival, self.weight, self.fold)
+
+    def calibration(self, survival: np.ndarray, at: float) -> CalibrationCurve | None:
+        """Regress them on a spline of it; None if predictions do not vary within folds."""
+        within = self._sets(at, self.fold)
+        pooled = self._sets(at, 0 * self.fold) if self.fold.any() else within
+        return CalibrationCurve.fit(within, pooled, survival, self.weight, self.population(at))
+
+    def net_benefit(self, treated: np.ndarray, at: float, threshold: float) -> Estimate:
+        """Count the treated cases, less the treated controls at the odds of `threshold`."""
+        status = self.status(at)
+        terms = treated * (status.cases - status.controls * threshold / (1 - threshold))
+        return self._total(terms, at) / Estimate.total(self.weight)
+
+    def population(self, at: float) -> np.ndarray:
+        """Weigh the rows to stand for everybody at the start, which late entrants do not."""
+        return self.weight if self.outcome.entry is None else self.status(at).weight
 
     def deaths(self, at: float) -> Estimate:
         """Add up the cases by `at`, as if everybody were followed from the start to then."""
@@ -152,6 +170,9 @@ class Scorer:
         """Count the comparable pairs of each fold."""
         partners = self._pairs(self.outcome.time).followed(self.weight > 0)
         return np.bincount(self.fold, self._case * partners).astype(int)
+
+    def _sets(self, at: float, fold: np.ndarray) -> Subdistribution:
+        return Subdistribution(self.outcome, self.cause, at, self.weight, fold)
 
     def _pairs(self, risk: np.ndarray) -> Pairs:
         return Pairs.of(never_after_another(self.outcome, self.cause), risk, self.fold)

@@ -27,7 +27,56 @@ def plot_calibration(table: pd.DataFrame, risk: str, ax: Axes | None = None) -> 
     top = np.clip(1.08 * np.nanmax(table[["predicted", "observed", "upper"]]), 0.01, 1)
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
     ax.set(xlabel=plain(f"Predicted {risk}"), ylabel=plain(f"Observed {risk}"))
-    ax.legend(frameon=False, loc="upper left")
+    _legend(ax, "Bars: 95% intervals", loc="upper left")
+    return ax
+
+
+def plot_calibration_curve(
+    table: pd.DataFrame, errors: pd.DataFrame, risk: str, ax: Axes | None = None
+) -> Axes:
+    """Plot each "model"'s curve and band, above a histogram of its "share" of the rows."""
+    ax = axes(ax, size=(5.2, 5.6))
+    top = np.clip(1.05 * np.nanmax(table[["predicted", "observed", "upper"]]), 0.01, 1)
+    floor = -0.14 * top
+    ax.plot([0, top], [0, top], linestyle=":", **REFERENCE)
+    ax.axhline(0, color="0.8", linewidth=0.8)
+    models = table.groupby("model", sort=False)
+    for (name, rows), colour, dashes in zip(models, cycle(COLOURS), cycle(DASHES)):
+        x, own = rows["predicted"].to_numpy(), errors.loc[name]
+        label = f"{name}: ICI {own['ici']:.3f}, E50 {own['e50']:.3f}, E90 {own['e90']:.3f}"
+        ax.plot(x, rows["observed"], label=plain(label), color=colour, linestyle=dashes)
+        ax.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.15, linewidth=0)
+        width = max(np.ptp(x) / max(len(x) - 1, 1), top / 500)
+        heights = -0.9 * floor * rows["share"] / rows["share"].max()
+        ax.bar(x, heights, width, floor, color=colour, alpha=0.45, linewidth=0)
+    ax.set(xlim=(0, top), ylim=(floor, top), aspect="equal")
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top * (1 + 1e-9)])
+    ax.set(xlabel=plain(f"Predicted {risk}"), ylabel=plain(f"Observed {risk}"))
+    note = "Bands: pointwise 95% intervals. Bars: patients"
+    _legend(ax, note, loc="lower left", bbox_to_anchor=(0, 1), fontsize="small")
+    return ax
+
+
+def plot_subgroups(
+    table: pd.DataFrame, overall: pd.DataFrame, label: str, ideal: float | None, ax: Axes | None
+) -> Axes:
+    """Plot each "model"'s "estimate" in each "subgroup", and below them the `overall` ones."""
+    groups, names = table.drop_duplicates("subgroup"), table["model"].unique()
+    height = min(1.6 + (len(groups) + 1) * (0.2 + 0.1 * len(names)), 60)
+    ax = axes(ax, size=(6.0, height))
+    lines = np.append(np.arange(len(groups)), len(groups) + 0.3)
+    shifts = (np.arange(len(names)) - (len(names) - 1) / 2) * 0.7 / max(len(names), 3)
+    for name, shift, colour, marker in zip(names, shifts, cycle(COLOURS), cycle(MARKERS)):
+        rows = pd.concat([each[each["model"] == name] for each in (table, overall)])
+        ax.hlines(lines + shift, rows["lower"], rows["upper"], colour, linewidth=1.2)
+        ax.plot(rows["estimate"], lines + shift, marker, color=colour, ms=5, label=plain(name))
+    if ideal is not None:
+        ax.axvline(ideal, linestyle=":", **REFERENCE)
+    ax.axhline(len(groups) - 0.35, color="0.8", linewidth=0.8)
+    ticks = [plain(f"{row.subgroup} ({row.events}/{row.rows})") for row in groups.itertuples()]
+    ax.set_yticks(lines, [*ticks, "All"])
+    ax.set(xlabel=plain(label), ylabel="Subgroup (events/rows)", ylim=(lines[-1] + 0.6, -0.6))
+    _legend(ax, "Bars: 95% intervals", loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
     return ax
 
 
@@ -36,7 +85,7 @@ def plot_prediction_error(
 ) -> Axes:
     """Plot Brier scores indexed by time, one column a model, with `baseline` in grey."""
     ax = axes(ax)
-    _draw_models(ax, table.drop(columns=baseline))
+    _draw_models(ax, table.drop(columns=baseline).dropna(axis=1))
     ax.plot(table[baseline], label=plain(baseline), **REFERENCE)
     ax.set(xlabel=labels[0], ylabel=plain(labels[1]), xlim=table.index[[0, -1]], ylim=(0, None))
     ax.legend(frameon=False)
@@ -69,8 +118,8 @@ def plot_risk_groups(
     last = table["time"].max()
     curve, first = ("survival", 1) if "survival" in table else ("incidence", 0)
     ax.set(xlabel=labels[0], ylabel=plain(labels[1]), xlim=(start, last or 1))
-    ax.set_ylim(0, 1.02 * max(first, table[curve].max(), 0.01))
-    ax.set_title(plain(title), loc="left", fontsize="medium")
+    ax.set_ylim(0, 1.02 * np.nanmax([first, table[curve].max(), table["upper"].max(), 0.01]))
+    ax.set_title(plain(title), loc="right", fontsize="medium")
     ticks = [tick for tick in ax.get_xticks() if start <= tick <= last]
     ax.set_xticks(ticks)
     _write_below(ax, "Number at risk", start, line=0, shift=-18, ha="right", fontweight="bold")
@@ -78,14 +127,23 @@ def plot_risk_groups(
     for line, (rows, name, colour, dashes) in enumerate(styles, start=1):
         time, values = np.append(0, rows["time"]), np.append(first, rows[curve])
         ax.step(time, values, where="post", label=name, color=colour, linestyle=dashes)
+        band = rows["time"], rows["lower"], rows["upper"]
+        ax.fill_between(*band, step="post", color=colour, alpha=0.15, linewidth=0)
+        censored = rows[rows["censored"] > 0]
+        ax.plot(censored["time"], censored[curve], "|", color=colour, ms=5, mew=0.6)
         _write_below(ax, name, start, line, shift=-18, ha="right", color=colour)
         # Those who enter at the start are counted there.
         sets = rows[(rows["time"] > start) | (rows["at_risk"] > 0)]
         at_risk = np.append(sets["at_risk"], 0)[np.searchsorted(sets["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _write_below(ax, str(count), tick, line, shift=0, ha="center")
-    ax.legend(frameon=False, loc="best" if len(table) < 10_000 else "lower left")
+    note = "Bands: pointwise 95% intervals. Marks: censored"
+    _legend(ax, note, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
     return ax
+
+
+def _legend(ax: Axes, note: str, **options: Any) -> None:
+    ax.legend(frameon=False, title=note, title_fontsize="small", alignment="left", **options)
 
 
 def _draw_models(ax: Axes, table: pd.DataFrame) -> None:

@@ -1,40 +1,39 @@
-"""The result of `compare`: its tables, its printed forms and its plots."""
+"""The result of `compare` and of `validate`: its tables, its printed forms and its plots."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from survbag.inputs.arguments import check_choice, check_integer, read_times
-from survbag.inputs.messages import show
-from survbag.inputs.status import find_cause
-from survbag.metrics.scorer import Scorer
+from survbag.inputs.arguments import check_choice, check_integer
 from survbag.reporting import validation_plots as plots
 from survbag.reporting.axes import Axes
-from survbag.reporting.summary import Summary, summarise
-from survbag.validation.predictions import Predictions
-from survbag.validation.risk_groups import calibration_table, group_curves, net_benefit
+from survbag.reporting.summary import Summary, summarise, tabulate
+from survbag.validation import layout
+from survbag.validation.decisions import (
+    TREAT_ALL,
+    TREAT_NONE,
+    decision_curves,
+    decision_table,
+    read_thresholds,
+)
+from survbag.validation.held_out import HeldOut
+from survbag.validation.risk_groups import calibration_table, group_curves, smooth_table
+from survbag.validation.subgroups import read_subgroups, score_subgroups
 from survbag.validation.tables import METRICS
 
 TITLE = "Comparison of survival models"
-THRESHOLDS = np.arange(100) / 100
 MOST_GROUPS = 50
-
-
-class Scored(NamedTuple):
-    """What is kept of one cause."""
-
-    scorer: Scorer
-    predictions: Mapping[str, Predictions]
-    prediction_error: pd.DataFrame
+LINE_WIDTH = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
-    """Held-out scores of several models, with 95% intervals. Made by `survbag.compare`.
+class Comparison(HeldOut):
+    """Held-out scores of several models, with 95% intervals. Made by `compare` or `validate`.
+
+    It prints the main metrics at the last of `times`; `summary` has them all.
 
     With competing risks, the methods take `cause`, which is needed if several were scored.
     `prediction_error` and `folds` then have the cause as the first level of their columns.
@@ -57,19 +56,50 @@ class Comparison:
     differences: pd.DataFrame
     prediction_error: pd.DataFrame
     folds: pd.DataFrame
-    times: np.ndarray
     _facts: Mapping[str, object]
-    _scored: Mapping[int, Scored]  # by the cause's code
-    _causes: tuple[str, ...]
     _baseline: str
-    _subject: np.ndarray
-    _time_unit: str | None
+    _subgroups: pd.DataFrame | None
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Each row's held-out predictions, under the data's own index.
+
+        Columns model, time, row (its position, from 0), fold, risk (the chance of the event by
+        that time) and score (what concordance ranks); with competing risks, cause too. Repeated
+        cross-validation lists a row once for each repeat.
+        """
+        return self._list_predictions()
 
     def summary(self, reference: str | None = None, *, cause: Any = None) -> Summary:
         """Lay out the scores, and the differences from `reference`: by default the first model."""
-        tables = self._tables(reference, cause)
-        texts = {heading: table.to_string(line_width=100) for heading, table in tables.items()}
-        return summarise(TITLE, self._facts, texts)
+        reference, tables = self._name(reference, "reference"), {}
+        for code in self._scored if cause is None else [self._code(cause)]:
+            of_cause, scores, paired = self._parts(code, reference)
+            tables[f"Scores{of_cause}"] = layout.by_metric(scores)
+            if len(paired):
+                tables[f"Differences from {reference}{of_cause}"] = layout.by_metric(paired)
+            tables |= self._subgroup_section(code, of_cause)
+        return self._lay_out(tables, {})
+
+    def subgroups(self, by: Any = None) -> pd.DataFrame:
+        """Score each subgroup or centre by the predictions already made, with no refitting.
+
+        Parameters
+        ----------
+        by : array or column name, optional
+            A label for each row of the scored data; by default, the `by` of the call.
+
+        Returns
+        -------
+        DataFrame
+            As `scores`, with the columns subgroup, rows and events, and no integrated metric.
+        """
+        if by is not None:
+            members = read_subgroups(by, self._cohort)
+            return score_subgroups(members, self._cohort, self._scored, self.times)
+        if self._subgroups is None:
+            raise ValueError('Name the subgroups, as in result.subgroups(by="centre").')
+        return self._subgroups.copy()
 
     def calibration(
         self, time: Any = None, n_groups: int = 5, *, cause: Any = None
@@ -89,15 +119,26 @@ class Comparison:
             Columns model, group, rows, predicted, observed (by Kaplan-Meier or Aalen-Johansen),
             lower and upper.
         """
-        index, (scorer, predictions, _) = self._position(time), self._of(cause)
+        scorer, at, chances = self._at(time, cause)
         n_groups = check_integer("n_groups", n_groups, low=1, high=MOST_GROUPS)
         tables = {
-            name: calibration_table(
-                scorer, self._subject, held_out.survival[index], self.times[index], n_groups
-            ).rename(index=lambda group: group + 1)
-            for name, held_out in predictions.items()
+            name: calibration_table(scorer, self._cohort.subject, survival, at, n_groups)
+            for name, survival in chances.items()
         }
         return pd.concat(tables, names=["model", "group"]).reset_index()
+
+    def calibration_curve(self, time: Any = None, *, cause: Any = None) -> pd.DataFrame:
+        """Tabulate the smooth calibration curve, from the 1st to the 99th percentile of risk.
+
+        Returns
+        -------
+        DataFrame
+            Columns model, predicted, observed, lower and upper (pointwise 95% limits), and share:
+            that of the rows whose risk is nearest to this one, which makes a histogram.
+        """
+        (scorer, at, chances), intervals = self._at(time, cause), self._cohort.intervals()
+        tables = {name: smooth_table(scorer, intervals, each, at) for name, each in chances.items()}
+        return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
 
     def risk_groups(
         self, model: str | None = None, n_groups: int = 3, *, cause: Any = None
@@ -114,27 +155,51 @@ class Comparison:
         Returns
         -------
         DataFrame
-            Columns group (1 has the lowest risk), time, survival and at_risk. With competing
-            risks, the cause's incidence takes the place of survival.
+            Columns group (1 has the lowest risk), time, survival, lower and upper (pointwise 95%
+            limits), at_risk and censored. With competing risks, the cause's incidence takes the
+            place of survival.
         """
         n_groups = check_integer("n_groups", n_groups, low=1, high=MOST_GROUPS)
         scorer, predictions, _ = self._of(cause)
-        return group_curves(scorer, predictions[self._name(model)].risk, n_groups)
+        risk = predictions[self._name(model)].risk
+        return group_curves(scorer, self._cohort.subject, risk, n_groups)
 
-    def net_benefit(self, time: Any = None, *, cause: Any = None) -> pd.DataFrame:
+    def net_benefit(
+        self, time: Any = None, thresholds: Any = None, *, cause: Any = None
+    ) -> pd.DataFrame:
         """Tabulate the net benefit of treating those whose risk by `time` reaches a threshold.
 
         Returns
         -------
         DataFrame
-            Indexed by threshold, one column a model.
+            Indexed by `thresholds`, by default each percent; a column a model, and "Treat all".
         """
-        index, (scorer, predictions, _) = self._position(time), self._of(cause)
-        benefits = {
-            name: net_benefit(scorer, 1 - held.survival[index], self.times[index], THRESHOLDS)
-            for name, held in predictions.items()
-        }
-        return pd.DataFrame(benefits, pd.Index(THRESHOLDS, name="threshold"))
+        scorer, at, chances = self._at(time, cause)
+        return decision_curves(scorer, chances, at, read_thresholds(thresholds))
+
+    def decisions(
+        self, thresholds: Any, time: Any = None, reference: str = TREAT_NONE, *, cause: Any = None
+    ) -> pd.DataFrame:
+        """Tabulate the net benefit at chosen thresholds, with 95% intervals.
+
+        Parameters
+        ----------
+        thresholds : number or sequence
+            Risks by `time` at which one would treat.
+        time : float, optional
+        reference : str, default="Treat none"
+            Subtract the net benefit of this model, or of "Treat all".
+        cause : label, optional
+
+        Returns
+        -------
+        DataFrame
+            Columns model ("Treat all" is one), threshold, treated (the share who are), estimate,
+            se, lower and upper.
+        """
+        (scorer, at, chances), intervals = self._at(time, cause), self._cohort.intervals()
+        thresholds = read_thresholds(thresholds)
+        return decision_table(scorer, intervals, chances, at, thresholds, reference)
 
     def plot_calibration(
         self, time: Any = None, n_groups: int = 5, ax: Axes | None = None, *, cause: Any = None
@@ -142,6 +207,41 @@ class Comparison:
         """Plot `calibration`, with 95% intervals of the observed risks."""
         table = self.calibration(time, n_groups, cause=cause)
         return plots.plot_calibration(table, self._risk_label(time, cause), ax)
+
+    def plot_calibration_curve(
+        self,
+        time: Any = None,
+        model: str | None = None,
+        ax: Axes | None = None,
+        *,
+        cause: Any = None,
+    ) -> Axes:
+        """Plot `calibration_curve` for one model or all, with ICI, E50, E90 and the histogram."""
+        table, at = self.calibration_curve(time, cause=cause), self.times[self._position(time)]
+        if model is not None:
+            table = table[table["model"] == self._name(model)]
+        scores = self._rows_of(self.scores, self._code(cause))
+        errors = scores[scores["time"] == at].pivot(index="model", columns="metric")["estimate"]
+        return plots.plot_calibration_curve(table, errors, self._risk_label(time, cause), ax)
+
+    def plot_subgroups(
+        self,
+        by: Any = None,
+        metric: str = "auc",
+        time: Any = None,
+        ax: Axes | None = None,
+        *,
+        cause: Any = None,
+    ) -> Axes:
+        """Draw a forest plot of one metric of `subgroups`, above its value in all the rows."""
+        code, at = self._code(cause), self.times[self._position(time)]
+        table = self._rows_of(self.subgroups(by), code)
+        check_choice("metric", metric, tuple(table["metric"].unique()))
+        at = self.times[-1] if metric == "uno_concordance" else at
+        overall = layout.select(self._rows_of(self.scores, code), [metric], at)
+        label = METRICS[metric][0].format(at) + self._naming(cause, "for")
+        ideal = 1.0 if metric in ("calibration_slope", "observed_expected") else None
+        return plots.plot_subgroups(layout.select(table, [metric], at), overall, label, ideal, ax)
 
     def plot_prediction_error(self, ax: Axes | None = None, *, cause: Any = None) -> Axes:
         """Plot `prediction_error`."""
@@ -158,7 +258,7 @@ class Comparison:
         *,
         cause: Any = None,
     ) -> Axes:
-        """Plot `risk_groups`, with the numbers at risk."""
+        """Plot `risk_groups`, with 95% bands, censoring marks and the numbers at risk."""
         table = self.risk_groups(model, n_groups, cause=cause)
         curve = f"Incidence{self._naming(cause, 'of')}" if self._causes else "Survival"
         start = self.prediction_error.index[0]
@@ -170,91 +270,49 @@ class Comparison:
         self, time: Any = None, ax: Axes | None = None, *, cause: Any = None
     ) -> Axes:
         """Plot `net_benefit`, beside treating everybody and nobody."""
-        at, certain = self.times[self._position(time)], np.ones(len(self._subject))
-        treat_all = net_benefit(self._of(cause).scorer, certain, at, THRESHOLDS)
         table = self.net_benefit(time, cause=cause)
+        treat_all = table.pop(TREAT_ALL).to_numpy()
         return plots.plot_decision_curves(table, treat_all, self._risk_label(time, cause), ax)
 
     def __repr__(self) -> str:
-        return str(self.summary())
+        return str(self._overview())
 
     def _repr_html_(self) -> str:
-        facts = "<br>".join(escape(f"{label}: {fact}") for label, fact in self._facts.items())
-        tables = "".join(
-            f"<p><b>{escape(heading)}</b></p>{table.to_html(border=0)}"
-            for heading, table in self._tables(None, None).items()
-        )
-        # The classes keep notebooks from reading dollar signs in names as mathematics.
-        opening = '<div class="tex2jax_ignore mathjax_ignore">'
-        return f"{opening}<p><b>{TITLE}</b><br>{facts}</p>{tables}</div>"
+        return self._overview()._repr_html_()
 
-    def _tables(self, reference: str | None, cause: Any) -> dict[str, pd.DataFrame]:
-        reference, tables = self._name(reference, "reference"), {}
-        for code in self._scored if cause is None else [self._code(cause)]:
-            scores, paired, of_cause = self.scores, self.differences, ""
-            if self._causes:
-                label = self._causes[code - 1]
-                scores, paired = (table[table["cause"] == label] for table in (scores, paired))
-                of_cause = f" for cause {label}"
-            tables[f"Scores{of_cause} (95% interval)"] = _wide(scores)
-            paired = paired[
-                (paired["reference"] == reference) & (paired["model"] != self._baseline)
-            ]
+    def _overview(self) -> Summary:
+        reference, at, tables = self._name(None), self.times[-1], {}
+        for code in self._scored:
+            of_cause, scores, paired = self._parts(code, reference)
+            models = scores[scores["model"].isin(list(self._scored[code].predictions))]
+            for heading, metrics in layout.OVERVIEW.items():
+                shown = scores if "brier" in metrics else models
+                tables[heading + of_cause] = layout.by_model(shown, metrics, at)
             if len(paired):
-                tables[f"Differences from {reference}{of_cause} (95% interval)"] = _wide(paired)
-        return tables
+                heading = f"Differences from {reference}{of_cause}"
+                tables[heading] = layout.by_model(paired, layout.PAIRED, at)
+            tables |= self._subgroup_section(code, of_cause)
+        earlier = ", ".join(f"{each:g}" for each in self.times[:-1])
+        more = f"summary() has every metric{f', and also the times {earlier}' * bool(earlier)}"
+        return self._lay_out(tables, {"More": more})
 
-    def _code(self, cause: Any) -> int:
-        first = next(iter(self._scored))
-        if cause is None and len(self._scored) == 1:
-            return first
-        if (code := find_cause(self._causes, cause)) not in self._scored:
-            raise ValueError(
-                f"Only the cause {show([self._causes[first - 1]])} was scored. For the others, "
-                "leave cause= out of compare."
-            )
-        return code
+    def _parts(self, code: int, reference: str) -> tuple[str, pd.DataFrame, pd.DataFrame]:
+        """Give the words that name a cause, its scores, and its differences from `reference`."""
+        paired = self._rows_of(self.differences, code)
+        paired = paired[(paired["reference"] == reference) & (paired["model"] != self._baseline)]
+        of_cause = f" for cause {self._causes[code - 1]}" if self._causes else ""
+        return of_cause, self._rows_of(self.scores, code), paired
 
-    def _of(self, cause: Any) -> Scored:
-        return self._scored[self._code(cause)]
+    def _subgroup_section(self, code: int, of_cause: str) -> dict[str, pd.DataFrame]:
+        if self._subgroups is None:
+            return {}
+        table, labels = self._rows_of(self._subgroups, code), ("subgroup", "model")
+        shown = layout.by_model(table, layout.BY_SUBGROUP, self.times[-1], labels)
+        return {f"Subgroups{of_cause}": shown}
 
-    def _naming(self, cause: Any, preposition: str) -> str:
-        return f" {preposition} cause {self._causes[self._code(cause) - 1]}" if self._causes else ""
-
-    def _name(self, model: str | None, argument: str = "model") -> str:
-        names = tuple(next(iter(self._scored.values())).predictions)
-        if model is None:
-            return names[0]
-        check_choice(argument, model, names)
-        return model
-
-    def _position(self, time: Any) -> int:
-        if time is None:
-            return len(self.times) - 1
-        asked = read_times(time, self._time_unit)
-        distance = np.abs(self.times - asked[0])
-        # The tolerance accepts a time copied from the printed table.
-        if len(asked) != 1 or distance.min() > 1e-5 * asked[0]:
-            scored = ", ".join(f"{at:g}" for at in self.times)
-            raise ValueError(f"time must be one of {scored}. For others, pass times= to compare.")
-        return int(distance.argmin())
-
-    def _risk_label(self, time: Any, cause: Any) -> str:
-        at = self.times[self._position(time)]
-        when = f"{at:g} {self._time_unit}" if self._time_unit else f"time {at:g}"
-        return f"risk{self._naming(cause, 'of')} by {when}"
-
-    @property
-    def _time_label(self) -> str:
-        return f"Time ({self._time_unit})" if self._time_unit else "Time"
-
-
-def _wide(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn a tidy table into text, one row a metric and one column a model."""
-    cells: dict[str, dict[str, str]] = {}
-    for row in table.itertuples():
-        form = "z.4f" if "brier" in row.metric else "z.3f"
-        text = f"{row.estimate:{form}} ({row.lower:{form}}, {row.upper:{form}})"
-        label = METRICS[row.metric][0].format(row.time)
-        cells.setdefault(row.model, {})[label] = "NA" if np.isnan(row.estimate) else text
-    return pd.DataFrame(cells)
+    def _lay_out(self, tables: Mapping[str, pd.DataFrame], facts: Mapping[str, str]) -> Summary:
+        sections = {
+            f"{heading} (95% interval)": tabulate(table, line_width=LINE_WIDTH)
+            for heading, table in tables.items()
+        }
+        return summarise(TITLE, {**self._facts, **facts}, sections)

@@ -200,6 +200,17 @@ def fit_held_out(
     return fit.set_params(n_jobs=estimator.n_jobs), curves
 
 
+def last_step(estimator: Any) -> Any:
+    """Find the estimator at the end of any pipeline or search."""
+    return _steps(estimator)[-1]
+
+
+def is_fitted(estimator: Any) -> bool:
+    """Tell whether an estimator has learnt anything, by scikit-learn's convention."""
+    names = () if isinstance(estimator, type) else getattr(last_step(estimator), "__dict__", ())
+    return any(name.endswith("_") and not name.startswith("__") for name in names)
+
+
 def predictor_of(fitted: Any) -> Predictor:
     """Find the predictor of what `fit_on` gave."""
     return fitted if isinstance(fitted, ForeignFit) else fitted.predictor_

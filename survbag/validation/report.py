@@ -2,37 +2,54 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survbag.censoring.base import CensoringSurvival
+from survbag.censoring.base import CensoringModel
+from survbag.censoring.entry import warn_of_thin_start
+from survbag.censoring.models import describe_notes, warn_once
 from survbag.inputs.copies import find_patients
 from survbag.inputs.sample import Sample
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
 from survbag.reporting.summary import describe_weights
-from survbag.validation.comparison import Comparison, Scored
+from survbag.validation.cohort import Cohort
+from survbag.validation.comparison import Comparison
+from survbag.validation.held_out import Scored
 from survbag.validation.predictions import ByCause, Trial
-from survbag.validation.tables import Scorecard, difference_table, score_model, score_table
+from survbag.validation.subgroups import read_subgroups, score_subgroups
+from survbag.validation.tables import (
+    Scorecard,
+    difference_table,
+    score_model,
+    score_table,
+    stack_causes,
+)
 
 
 def make_report(
     trial: Trial,
     predictions: Iterable[tuple[str, ByCause]],
-    G: CensoringSurvival,
-    censoring: str,
+    censoring: CensoringModel,
+    by: Any,
+    facts: Mapping[str, object],
 ) -> Comparison:
-    """Score each model's predictions beside those without covariates; `censoring` describes G."""
-    testing, splits, times, grid = trial.testing, trial.splits, trial.times, trial.grid
-    rows, labels = trial.rows, trial.outcome.causes
-    fold = np.repeat(np.arange(len(splits)), [len(held_out) for _, held_out in splits])
-    grouped = bool(np.bincount(testing.subject).max() > 1)
-    scorer = Scorer(trial.outcome, testing.weight[rows], fold, rows, G, grouped)
+    """Score each model's predictions beside those without covariates, and note further `facts`.
+
+    The `predictions` are not asked for until every argument has been checked.
+    """
+    times, grid, labels = trial.times, trial.grid, trial.outcome.causes
+    cohort = Cohort.of(trial, censoring)
+    subgroups = None if by is None else read_subgroups(by, cohort)
+    scorer, intervals = cohort.scorer(), cohort.intervals()
+    warn_once(scorer.G.notes, stacklevel=4)
+    warn_of_thin_start(cohort.sample.outcome[np.unique(cohort.rows)], stacklevel=3)
     scorers = {code: replace(scorer, cause=code) for code in trial.causes}
+    marginal = trial.baseline()
     baselines = {
-        code: score_model(scorers[code], marginal, times, grid, None)
-        for code, marginal in trial.baseline().items()
+        code: score_model(scorers[code], marginal[code], times, grid, None) for code in scorers
     }
     cards: dict[int, dict[str, Scorecard]] = {code: {} for code in scorers}
     for name, by_cause in predictions:
@@ -47,33 +64,23 @@ def make_report(
         scored[code] = Scored(scorers[code], held_out, curves)
 
     by_fold = {code: _fold_table(trial, each) for code, each in scorers.items()}
-    folds, subject = by_fold[trial.causes[0]], testing.subject[rows]
-    ratio = folds["training_rows"].sum() / len(rows) if len(splits) > 1 else 0.0
-    intervals = Intervals.of(subject, fold, ratio)
     errors_by_cause = {code: each.prediction_error for code, each in scored.items()}
+    notes = f" ({describe_notes(scorer.G.notes)})" if scorer.G.notes else ""
+    described = {"Censoring model": censoring.describe_fit(scorer.G) + notes}
     return Comparison(
-        scores=_tidy({code: score_table(cards[code], intervals) for code in cards}, labels),
-        differences=_tidy(
+        scores=stack_causes({code: score_table(cards[code], intervals) for code in cards}, labels),
+        differences=stack_causes(
             {code: difference_table(cards[code], intervals) for code in cards}, labels
         ),
         prediction_error=_side_by_side(errors_by_cause, labels),
         folds=_side_by_side(by_fold, labels),
         times=times,
-        _facts=_facts(trial, by_fold, intervals) | {"Censoring model": censoring},
+        _facts={**_facts(trial, by_fold, intervals), **facts, **described},
         _scored=scored,
-        _causes=labels,
+        _cohort=cohort,
         _baseline=baseline,
-        _subject=subject,
-        _time_unit=testing.time_unit,
+        _subgroups=subgroups and score_subgroups(subgroups, cohort, scored, times),
     )
-
-
-def _tidy(tables: Mapping[int, pd.DataFrame], labels: tuple[str, ...]) -> pd.DataFrame:
-    """Stack the causes' tables, with a first column that tells them apart."""
-    if not labels:
-        return tables[1]
-    stacked = pd.concat({labels[code - 1]: tables[code] for code in tables}, names=["cause"])
-    return stacked.reset_index("cause").reset_index(drop=True)
 
 
 def _side_by_side(tables: Mapping[int, pd.DataFrame], labels: tuple[str, ...]) -> pd.DataFrame:
@@ -83,10 +90,12 @@ def _side_by_side(tables: Mapping[int, pd.DataFrame], labels: tuple[str, ...]) -
 
 
 def _fold_table(trial: Trial, scorer: Scorer) -> pd.DataFrame:
-    observed = (trial.training.outcome.cause == scorer.cause) & (trial.training.weight > 0)
-    counts = {
-        "training_rows": [len(rows) for rows, _ in trial.splits],
-        "training_events": [observed[rows].sum() for rows, _ in trial.splits],
+    counts: dict[str, Any] = {}
+    if (training := trial.training) is not None:
+        observed = (training.outcome.cause == scorer.cause) & (training.weight > 0)
+        counts["training_rows"] = [len(rows) for rows, _ in trial.splits]
+        counts["training_events"] = [observed[rows].sum() for rows, _ in trial.splits]
+    counts |= {
         "rows": np.bincount(scorer.fold),
         "events": np.bincount(scorer.fold, scorer.outcome.cause == scorer.cause).astype(int),
         "comparable_pairs": scorer.comparable_pairs(),
@@ -98,8 +107,11 @@ def _facts(
     trial: Trial, folds: Mapping[int, pd.DataFrame], intervals: Intervals
 ) -> dict[str, object]:
     training, testing = trial.training, trial.testing
-    facts: dict[str, object] = {"Data": _describe(training), **describe_weights(training)}
-    if testing is training:
+    data = testing if training is None else training
+    facts: dict[str, object] = {"Data": _describe(data), **describe_weights(data)}
+    if training is None:
+        facts["Models"] = "scored as given, with no refitting"
+    elif testing is training:
         fewest, most = np.sort(np.bincount(intervals.subject))[[0, -1]]
         count = f"{fewest} to {most} times" if fewest < most else f"{most} times"
         scored = f"{intervals.subject.max() + 1} {'rows' if testing.groups is None else 'groups'}"
@@ -113,10 +125,10 @@ def _facts(
             facts["Not new"] = f"{n_seen} test rows are copies of training rows: the scores flatter"
     if trial.given is not None:
         facts["Given"] = f"no event by {trial.given:g}, as in {len(np.unique(trial.rows))} rows"
-    of_all, labels = f"of {len(trial.splits)} folds", training.outcome.causes
+    of_all, labels = f"of {len(trial.splits)} folds", testing.outcome.causes
     for code, table in folds.items():
         of_cause = f" for cause {labels[code - 1]}" if labels else ""
-        if untrained := (table["training_events"] == 0).sum():
+        if training is not None and (untrained := (table["training_events"] == 0).sum()):
             text = f"{untrained} {of_all}, where models predict no deaths"
             facts[f"No event to train on{of_cause}"] = text
         if unranked := (table["comparable_pairs"] == 0).sum():

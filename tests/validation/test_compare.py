@@ -60,7 +60,7 @@ def test_a_test_set_is_scored_as_the_metrics_score_it(make_cohort):
     )
     fit = sb.Cox().fit(FORMULA, train, sample_weight="w")
     y, risk, survival = outcome(test), fit.predict(test), fit.predict_survival(test, TIMES)
-    null = sb.KaplanMeier().fit(FORMULA, train, sample_weight="w").predict_survival(test, TIMES)
+    null = sb.KaplanMeier().fit(FORMULA, test, sample_weight="w").predict_survival(test, TIMES)
     grid, m, w = result.prediction_error.index, sb.metrics, {"sample_weight": test["w"]}
     on_grid = fit.predict_survival(test, grid)
     expected = {

@@ -53,8 +53,8 @@ def test_scores_are_the_metrics_of_the_models_own_predictions(formula, given):
     else:
         y = sb.Surv(new["time"], new["end"] != "alive", entry)
 
-    def predict(model):
-        fit = model.fit(formula, TRAIN)
+    def predict(model, data=TRAIN):
+        fit = model.fit(formula, data)
         alive = fit.predict_survival(new, grid[0]).to_numpy()
         if not cause:
             return fit.predict_survival(new, grid).to_numpy() / alive
@@ -63,12 +63,14 @@ def test_scores_are_the_metrics_of_the_models_own_predictions(formula, given):
 
     table, metrics = predict(sb.Cox()), sb.metrics
     last, integral = table[:, -1], metrics.integrated_brier_score(y, table, grid, cause=cause)
-    marginal = metrics.integrated_brier_score(y, predict(sb.KaplanMeier()), grid, cause=cause)
+    own_curve = predict(sb.KaplanMeier(), TEST)
+    marginal = metrics.integrated_brier_score(y, own_curve, grid, cause=cause)
     expected = {
         "integrated_brier": integral,
         "integrated_gain": 1 - integral / marginal,
         "auc": metrics.time_dependent_auc(y, last if cause else -last, 6, cause=cause)[0],
         "calibration_slope": metrics.calibration_slope(y, last, 6, cause=cause)[0],
+        "ici": metrics.ici(y, last, 6, cause=cause)[0],
         "observed_expected": metrics.observed_expected(y, last, 6, cause=cause)[0],
     }
     found = estimates(result, "Cox")
@@ -85,7 +87,7 @@ def test_without_a_cause_each_is_scored_and_named(both):
     pd.testing.assert_frame_equal(both.prediction_error["relapse"], one.prediction_error)
     pd.testing.assert_frame_equal(both.calibration(cause="relapse"), one.calibration())
     assert list(one.prediction_error) == ["cox", "plain", "Aalen-Johansen"]
-    assert all(f"Scores for cause {cause}" in repr(both) for cause in ("death", "relapse"))
+    assert all(f"Accuracy for cause {cause}" in repr(both) for cause in ("death", "relapse"))
     assert "cause death" not in both.summary(cause="relapse")
     with pytest.raises(ValueError, match="Only the cause 'relapse' was scored"):
         one.calibration(cause="death")

@@ -45,9 +45,9 @@ def test_text_shows_scores_and_differences(result):
 
 def test_html_escapes_names(result):
     html = result._repr_html_()
-    assert html.count("<table") == 2
-    assert html.count(r"&lt;b&gt;$\cox$") == 2
-    assert ODD_NAME not in html
+    assert html.count("<table") == 5
+    assert html.count(r"&lt;b&gt;$\cox$") == 4
+    assert ODD_NAME not in html + result.summary()._repr_html_()
 
 
 def test_groups_have_their_own_kaplan_meier_estimates(external):

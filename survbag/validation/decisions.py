@@ -1,0 +1,71 @@
+"""The net benefit of treating those whose predicted risk reaches a threshold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survbag.inputs.arguments import check_choice, read_times
+from survbag.metrics.intervals import Intervals
+from survbag.metrics.scorer import Scorer
+from survbag.survival.curves import steps_taken
+
+THRESHOLDS = np.arange(100) / 100
+TREAT_ALL, TREAT_NONE = "Treat all", "Treat none"
+
+
+def read_thresholds(thresholds: Any) -> np.ndarray:
+    """Check the risks at which to treat, and sort them."""
+    if thresholds is None:
+        return THRESHOLDS
+    values = np.unique(read_times(thresholds, name="thresholds"))
+    if values[-1] >= 1:
+        raise ValueError(
+            f"thresholds must be risks below 1, such as 0.2 for 20%; got {values[-1]:g}."
+        )
+    return values
+
+
+def decision_curves(
+    scorer: Scorer, chances: Mapping[str, np.ndarray], at: float, thresholds: np.ndarray
+) -> pd.DataFrame:
+    """Give `Scorer.net_benefit` at all thresholds in one pass, for each model and treating all."""
+    status = scorer.status(at)
+
+    def curve(risk: np.ndarray) -> np.ndarray:
+        reached = steps_taken(thresholds, risk)
+        true, false = (
+            np.bincount(reached, weight, len(thresholds) + 1)[::-1].cumsum()[::-1][1:]
+            for weight in (status.cases, status.controls)
+        )
+        return (true - false * thresholds / (1 - thresholds)) / scorer.weight.sum()
+
+    curves = {name: curve(risk) for name, risk in _strategies(chances).items()}
+    return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
+
+
+def decision_table(
+    scorer: Scorer,
+    intervals: Intervals,
+    chances: Mapping[str, np.ndarray],
+    at: float,
+    thresholds: np.ndarray,
+    reference: str,
+) -> pd.DataFrame:
+    """List each strategy's net benefit over that of `reference`, with paired intervals."""
+    risks, rows, population = _strategies(chances), [], scorer.population(at)
+    check_choice("reference", reference, (TREAT_NONE, *risks))
+    for name, risk in risks.items():
+        for threshold in thresholds if name != reference else ():
+            treated = risk >= threshold
+            more = 1.0 * treated - (risks.get(reference, -1) >= threshold)
+            benefit = intervals.describe(scorer.net_benefit(more, at, threshold))
+            share = population @ treated / population.sum()
+            rows.append({"model": name, "threshold": threshold, "treated": share} | benefit)
+    return pd.DataFrame(rows)
+
+
+def _strategies(chances: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    certain = np.ones(len(next(iter(chances.values()))))
+    return {name: 1 - survival for name, survival in chances.items()} | {TREAT_ALL: certain}
