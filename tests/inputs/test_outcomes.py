@@ -187,3 +187,7 @@ def test_successes_and_failures():
 def test_classes_that_are_refused(y, message):
     with pytest.raises(ValueError, match=message):
         read_classification(np.eye(3), y)
+
+
+def test_short_times_that_all_end_in_events_are_not_taken_for_entries():
+    assert Surv([0.2, 0.5], [1, 1], entry=[0, 0])["time"].tolist() == [0.2, 0.5]
