@@ -47,6 +47,7 @@ nav:
       - trees.md
       - trees_method.md
       - baselines.md
+      - explaining.md
       - censoring.md
       - validation.md
       - saving.md

@@ -24,7 +24,7 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import quantiles
 from survbag.survival.curves import steps_taken, thin
 
-SPREAD, TYPICAL = (0.025, 0.975), np.array([0.1, 0.9])
+SPREAD, DECILES = (0.025, 0.975), np.arange(1, 10) / 10
 # An interaction's part of an importance is averaged over evenly spaced rows, within these bounds.
 MOST_ROWS, MOST_VALUES = 2000, 10_000_000
 # A spline is set to the values of this many rows, which gives its importance to a few per cent.
@@ -45,6 +45,7 @@ class Effect:
     # Only for a hazard: each resample's heights, and a number's 10th and 90th percentiles.
     resamples: np.ndarray | None = None  # (n_resamples, n_outputs, n_nodes)
     typical: np.ndarray | None = None  # (2,)
+    deciles: np.ndarray | None = None  # (9,) of a number, which a plot shows in place of a rug
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Read the curve; the shape is (n_outputs, n_values)."""
@@ -96,6 +97,8 @@ class Effects:
             check_arrays(effect, "heights", np.float64, self.n_outputs, len(effect.nodes))
             if effect.resamples is not None:
                 check_arrays(effect, "resamples", np.float64, ANY, *effect.heights.shape)
+            if effect.deciles is not None:
+                check_arrays(effect, "deciles", np.float64, len(DECILES))
             if effect.typical is not None:
                 check_arrays(effect, "typical", np.float64, 2)
             require(
@@ -161,10 +164,13 @@ def measure_importance(
         touched, means, by_row = _term_values(polynomial, scaled, X, share, inputs, settings)
         heights = polynomial.coef[:, touched] @ means[:, : len(nodes)]
         reference = np.median(x) if degree else nodes[0]
-        effects[feature] = Effect(nodes, heights, float(reference), not degree, degree)
+        deciles = quantiles(x[:, None], DECILES)[:, 0] if degree else None
+        effects[feature] = Effect(
+            nodes, heights, float(reference), not degree, degree, deciles=deciles
+        )
         if period_shares is not None:
             resamples = [each[:, touched] @ means[:, : len(nodes)] for each in by_resample]
-            typical = quantiles(x[:, None], TYPICAL)[:, 0] if degree else None
+            typical = None if deciles is None else deciles[[0, -1]]
             effects[feature] = replace(
                 effects[feature], resamples=np.stack(resamples, axis=1), typical=typical
             )

@@ -22,8 +22,14 @@ from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
 from survbag.metrics.pairs import harrell, never_after_another
-from survbag.reporting.axes import Axes
-from survbag.reporting.importance import blend_importance, plot_importance
+from survbag.reporting.axes import Axes, cause_name
+from survbag.reporting.importance import (
+    OF_CAUSES,
+    PERMUTED,
+    Measure,
+    blend_importance,
+    plot_importance,
+)
 from survbag.reporting.prediction_plots import plot_partial_dependence
 from survbag.reporting.summary import Summary, join_causes
 from survbag.storage.state import Sometimes
@@ -227,14 +233,21 @@ class SurvivalEstimator(ExplainingEstimator):
         self, X: Any, y: Any = None, top: int = 20, ax: Axes | None = None, **options: Any
     ) -> Axes:
         """Draw the `top` rows of `permutation_importance`, which takes the `options`."""
-        return plot_importance(self.permutation_importance(X, y, **options), top, ax)
+        return plot_importance(self.permutation_importance(X, y, **options), PERMUTED, top, ax)
 
     def plot_partial_dependence(
         self, X: Any, variable: str, ax: Axes | None = None, **options: Any
     ) -> Axes:
         """Draw `partial_dependence`, which takes the `options`."""
         table = self.partial_dependence(X, variable, **options)
-        return plot_partial_dependence(table, ax, self._cause_label(options.get("cause")))
+        seen = self.design_.align(read_table(X), self._features() is not None).raw(variable)
+        return plot_partial_dependence(table, seen, ax, self._cause_label(options.get("cause")))
+
+    def _measure_of(self, cause: Any) -> Measure:
+        if cause is None:
+            return OF_CAUSES if MODELS in vars(self) else self._measure
+        label = cause_name(str(self._cause_label(cause)))
+        return self._measure._replace(name=f"{self._measure.name},\nfor {label}")
 
     def _check_whole(self, sample: Sample) -> None:
         """Check what the user's data must meet, but a fold may miss by chance."""

@@ -17,7 +17,7 @@ from survbag.inputs.dsa_arguments import read_forced
 from survbag.inputs.labelled import read_new_survival
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
-from survbag.reporting.importance import ranking
+from survbag.reporting.importance import Measure, ranking
 from survbag.reporting.summary import Summary, summarise
 from survbag.survival.cox.predictor import ProportionalHazards
 from survbag.survival.cox.procedure import fit_model
@@ -62,6 +62,7 @@ class Cox(SurvivalEstimator):
         The penalty that the columns share.
     """
 
+    _measure = Measure("Standard deviation of its part of the log hazard ratio")
     _specials = ("strata", "offset")
     _outcomes = ("entry", "causes")
     penalty: float | str = "auto"

@@ -21,6 +21,7 @@ from survbag.inputs.design import Design
 from survbag.reporting import dsa_plots
 from survbag.reporting.axes import Axes, Figure
 from survbag.reporting.dsa_summary import limits_of, summarise_dsa
+from survbag.reporting.importance import Measure
 from survbag.reporting.summary import Summary
 
 
@@ -45,6 +46,9 @@ class SizedModel:
 class DSAResults(Estimator):
     """A polynomial chosen by cross-validated, and perhaps bagged, D/S/A searches."""
 
+    _measure = Measure(
+        "Standard deviation of the prediction over its values", "95% of the resamples"
+    )
     _reader: ClassVar[Any]
     # With these arguments, nothing but the forced terms is looked at.
     _no_search: ClassVar[dict[str, Any]] = {}
@@ -214,11 +218,17 @@ class DSAResults(Estimator):
             sizes = sizes[sizes.index.isin(self.design_.features)]
             variables = sizes.index[: np.clip((sizes > 0).sum(), 1, 6)]
         names = [variables] if isinstance(variables, str) else variables
-        return dsa_plots.plot_curves([self.importance_curve(name) for name in names])
+        curves, effects = [self.importance_curve(name) for name in names], self._fitted().effects
+        deciles = [effects.look_up(self.design_, name, None, None)[0].deciles for name in names]
+        return dsa_plots.plot_curves(curves, deciles, self._quantity())
 
     def plot_stability(self, by: str = "variable", top: int = 20, ax: Axes | None = None) -> Axes:
         """Draw the `top` rows of `stability`."""
         return dsa_plots.plot_stability(self.stability(by), top, ax)
+
+    def _quantity(self) -> str:
+        """Name the polynomial's value."""
+        return "log odds" if hasattr(self, "classes_") else "prediction"
 
     def _n_forced(self, force: Any, design: Design) -> int:
         return len(Forced.read(force, design).terms)

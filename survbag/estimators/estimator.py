@@ -21,7 +21,7 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.parallel import one_blas_thread
 from survbag.reporting.axes import Axes
-from survbag.reporting.importance import plot_importance
+from survbag.reporting.importance import BLENDED, Measure, plot_importance
 from survbag.reporting.summary import describe_status, describe_weights
 from survbag.storage import Saveable
 from survbag.storage.state import Sometimes
@@ -45,6 +45,8 @@ class Estimator(Saveable, BaseEstimator, ABC):
     _specials: ClassVar[tuple[str, ...]] = ()
     # Which of "entry" and "causes" it can fit.
     _outcomes: ClassVar[tuple[str, ...]] = ()
+    # What `importance` measures.
+    _measure: ClassVar[Measure] = BLENDED
     na_action: str
     n_jobs: int | None = None
     design_: Design
@@ -125,7 +127,11 @@ class Estimator(Saveable, BaseEstimator, ABC):
 
     def plot_importance(self, top: int = 20, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the `top` rows of `importance`, which takes the `options`, such as `cause`."""
-        return plot_importance(self.importance(**options), top, ax)
+        table = self.importance(**options)
+        return plot_importance(table, self._measure_of(options.get("cause")), top, ax)
+
+    def _measure_of(self, cause: Any) -> Measure:
+        return self._measure
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

@@ -14,6 +14,7 @@ from survbag.explaining.shapley import LEAST_ORDERS, Shapley
 from survbag.inputs.arguments import check_flag, check_integer, read_seed, read_times
 from survbag.inputs.table import Table, read_table
 from survbag.parallel import one_blas_thread
+from survbag.reporting.axes import cause_name
 from survbag.reporting.summary import Summary
 from survbag.survival.follow_up import is_past
 
@@ -72,16 +73,21 @@ class ExplainingEstimator(CurveEstimator):
         references, against = self._references(background)
         design, predictor = self.design_, self.predictor_
         quantity = Quantity(times, code * bool(design.causes), self.n_jobs)
-        prediction = quantity.of(predictor, values)
+        prediction, start = (
+            quantity.of(predictor, values),
+            quantity.of(predictor, references).mean(),
+        )
         with one_blas_thread():
             shares = Shapley(design, values, references, n_orders, rng).of(predictor, quantity)
         if times is not None and not extend:
-            unknown = self._chances(X, times, False, code).isna().to_numpy()[:, 0]
+            # Even a curve that has reached 0 has no reference to be compared with.
+            start = np.nan if is_past(times[0], self.last_time_) else start
+            unknown = np.isnan(start + self._chances(X, times, False, code).to_numpy()[:, 0])
             prediction[unknown] = shares[:, unknown] = np.nan
         variables = pd.Index(design.variables, name="variable")
         return Explanation(
             pd.DataFrame(shares[0] + 0.0, table.index, variables),
-            float(quantity.of(predictor, references).mean()),
+            float(start),
             pd.Series(self._explained(prediction), table.index, name="prediction"),
             pd.DataFrame(np.sqrt(shares[1]), table.index, variables),
             self._describe_quantity(quantity),
@@ -124,7 +130,8 @@ class ExplainingEstimator(CurveEstimator):
 
     def _references(self, background: Any) -> tuple[np.ndarray, str]:
         if background is not None:
-            rows = self._encode(background)
+            if not len(rows := self._encode(background)):
+                raise ValueError("background has no rows: give at least one, or leave it out.")
             return rows, f"background: the mean over {len(rows)} row{'s' * (len(rows) > 1)}"
         if self.design_.typical is None:
             raise ValueError(
@@ -135,12 +142,19 @@ class ExplainingEstimator(CurveEstimator):
 
     def _describe_quantity(self, quantity: Quantity) -> str:
         causes = self.design_.causes
-        cause = causes[quantity.code - 1] if quantity.code else "any event" if causes else None
+        cause = (
+            cause_name(causes[quantity.code - 1])
+            if quantity.code
+            else "any event"
+            if causes
+            else None
+        )
         if quantity.times is None:
             return f"risk score for {cause}" if cause else "risk score"
         time = f"{quantity.times[0]:g}"
         when = f"{time} {self.time_unit_}" if self.time_unit_ else f"time {time}"
-        return f"chance of {cause or 'an event'} by {when}"
+        alone = ", if no other cause competed" * bool(self.design_.cause)
+        return f"chance of {cause or 'an event'} by {when}{alone}"
 
     def _given_values(self, table: Table) -> tuple[pd.DataFrame, list[list[str]]]:
         """Copy the columns that were read, and list those of each variable."""

@@ -142,7 +142,9 @@ class HazardDSA(DSAResults, SurvivalEstimator):
             values = [levels[int(code)] for code in x] if levels else x if len(x) else origin
         against = levels[int(origin[0])] if levels else f"{origin[0]:.4g}"
         tables = (self.hazard_ratios(variable, each, reference) for each in (None, values))
-        return plot_hazard_ratios(next(tables), next(tables), against, self.time_unit_)
+        return plot_hazard_ratios(
+            next(tables), next(tables), effect.deciles, against, self.time_unit_
+        )
 
     def importance_curve(
         self, variable: str, values: Any = None, reference: Any = None
@@ -216,6 +218,9 @@ class HazardDSA(DSAResults, SurvivalEstimator):
 
     def _with_time(self, tables: list[pd.DataFrame]) -> pd.Series:
         return pd.concat([with_time_terms(table, self.predictor_.cuts) for table in tables])
+
+    def _quantity(self) -> str:
+        return "log hazard"
 
     def _n_outputs(self) -> int:
         return len(self.predictor_.shares)

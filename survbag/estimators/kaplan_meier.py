@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from survbag.consistency import check_arrays, require
 from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.sample import Sample
-from survbag.reporting.importance import ranking
+from survbag.reporting.importance import Measure, ranking
 from survbag.reporting.summary import MOST_ROWS, Summary, summarise
 from survbag.storage.state import Sometimes
 from survbag.survival.curves import Curve, median, restricted_mean, thin
@@ -35,6 +35,7 @@ class KaplanMeier(SurvivalEstimator):
         What to do with rows whose outcome is missing.
     """
 
+    _measure = Measure("Standard deviation of the risk score")
     _specials = ("strata",)
     _outcomes = ("entry", "causes")
     _: KW_ONLY

@@ -16,6 +16,7 @@ from survbag.inputs.labelled import read_new_survival
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
+from survbag.reporting.importance import Measure
 from survbag.reporting.summary import Summary, summarise
 from survbag.survival.competing import CompetingRisks
 from survbag.survival.predictor import Predictor
@@ -53,6 +54,9 @@ class Recalibrated(SurvivalEstimator):
         """Give the original's ranking, which recalibration does not change."""
         check_is_fitted(self)
         return self.original_.importance(**{} if cause is None else {"cause": cause})
+
+    def _measure_of(self, cause: Any) -> Measure:
+        return self.original_._measure_of(cause)
 
     def summary(self) -> Summary:
         """Describe the new cohort, and what was updated."""

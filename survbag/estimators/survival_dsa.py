@@ -207,7 +207,11 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         check_is_fitted(self)
         if self.censoring_diagnostics_ is None:
             raise ValueError("This fit had censoring_weights, and so no censoring model to draw.")
-        return plot_censoring(self.censoring_diagnostics_)
+        return plot_censoring(self.censoring_diagnostics_, self.time_unit_)
+
+    def _quantity(self) -> str:
+        label = LABELS[self.predictor_.target.kind].format("survival time")
+        return label + f" up to {self.horizon_:.3g}" * bool(np.isfinite(self.horizon_))
 
     def _plan(
         self, sample: Sample, censoring_weights: Any = None

@@ -23,7 +23,7 @@ from survbag.inputs.arguments import (
 from survbag.inputs.sample import Sample
 from survbag.prior.priors import Prior
 from survbag.reporting.axes import Axes
-from survbag.reporting.importance import ranking
+from survbag.reporting.importance import Measure, ranking
 from survbag.reporting.prediction_plots import plot_bands
 from survbag.reporting.summary import Summary, summarise
 from survbag.resampling.bootstraps import KINDS, Proper
@@ -91,6 +91,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         Where curves step: at the event times and, with a prior, between them.
     """
 
+    _measure = Measure("Share of the gain", "95% of the single trees")
     _outcomes = ("entry", "causes")
 
     n_estimators: int = 200
@@ -174,7 +175,11 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         """Draw `predict_survival_band` for a few rows."""
         check_is_fitted(self)
         curves = self.predict_survival(X, np.unique(np.r_[0.0, self.times_, self.last_time_]))
-        return plot_bands(curves, self._band(X, curves, level), self.time_unit_, ax)
+        bounds, has_prior = self._band(X, curves, level), self.predictor_.prior is not None
+        meaning = (
+            "approximate {:.4g}% intervals" if has_prior else "the central {:.4g}% of single trees"
+        )
+        return plot_bands(curves, bounds, meaning.format(100 * level), self.time_unit_, ax)
 
     def summary(self) -> Summary:
         """Describe the data, the ensemble and the most important variables."""

@@ -258,7 +258,9 @@ class Page:
         what = LABELS[target.kind].format(f"min(T, {horizon})" if target.horizon < np.inf else "T")
         self.scores(scores.polynomials, ["score"], [f"The mean of {what}, for a survival time T."])
         time = {"time": "score", "log": "exp(score)", "log1p": "exp(score) - 1"}[target.kind]
-        self.paragraphs[-1] += "\n" + r.assign("predicted_time", f"held({time}, NA, 0, {horizon})")
+        self.paragraphs[-1] += "\n" + r.assign(
+            "predicted_time", f"pmin(pmax({time}, 0), {horizon})"
+        )
 
     def _link(self, curves: ScoreCurves) -> list[str]:
         means, unit = curves.link.means, np.diff(curves.link.means).min()

@@ -67,7 +67,7 @@ class Explanation:
         heading = "Contributions"
         if len(shown) > ROWS_SHOWN:
             heading += f", in the first {ROWS_SHOWN} of {len(shown)} rows"
-        table = tabulate(self._table(shown).head(ROWS_SHOWN).T.round(4), digits=7)
+        table = tabulate(self._table(shown).head(ROWS_SHOWN).T.round(4) + 0.0, digits=7)
         return summarise("Explanation of predictions", facts, {heading: table})
 
     def plot(self, row: Any = None, top: int = 10, ax: Axes | None = None) -> Axes:

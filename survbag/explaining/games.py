@@ -21,6 +21,8 @@ from survbag.survival.predictor import Predictor
 # A game may take 2 to this power of predictions for a patient, which is milliseconds' work.
 CHEAP, COSTLY = 16, 12
 VALUES_AT_ONCE = 2_000_000
+# Every tree of a forest reads the same rows, which is faster if they stay in the cache.
+VALUES_IN_CACHE = 250_000
 NOBODY = -1
 
 
@@ -93,7 +95,7 @@ class AnyModel(Game):
         n_coalitions: int,
         is_in: Callable[[np.ndarray], np.ndarray],
     ) -> np.ndarray:
-        worths, size = np.empty(len(rows) * n_coalitions), VALUES_AT_ONCE // len(reference) + 1
+        worths, size = np.empty(len(rows) * n_coalitions), VALUES_IN_CACHE // len(reference) + 1
         for start in range(0, len(worths), size):
             row, coalition = divmod(np.arange(start, min(start + size, len(worths))), n_coalitions)
             mixed = np.where(is_in(coalition), rows[row], reference)

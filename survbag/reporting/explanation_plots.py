@@ -65,5 +65,5 @@ def plot_contributions(
     if any(name in amounts for name in names):
         bar = ax.figure.colorbar(cm.ScalarMappable(cmap=colors), ax=ax, aspect=30)
         bar.set_ticks([0, 1], labels=["Low", "High"])
-        bar.set_label("Value (grey: none)", labelpad=-16)
+        bar.set_label("Value (grey: a level, or missing)", labelpad=-16)
     return ax

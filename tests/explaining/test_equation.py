@@ -71,6 +71,13 @@ def test_a_stratum_has_no_prediction_past_its_follow_up():
     assert_allclose(run(fit.equation(5), NEW)[["survival_5"]], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("model", [sb.Cox(), sb.SurvivalDSA(1, bootstrap=None, random_state=1)])
+def test_a_model_of_no_terms(model):
+    fit = model.fit(f"{ONE} ~ same", DATA.assign(same=1.0))
+    expected = fit.predict_survival({"same": 1}, 3)
+    assert_allclose(run(fit.equation(3), NEW[:1])[["survival_3"]], expected, atol=1e-6)
+
+
 def test_columns_far_from_zero_keep_their_digits():
     data = DATA.assign(age=DATA["age"] + 1.7e9)
     fit = sb.DSARegressor(maxsize=2, force=["age", "age^2"]).fit("y ~ age", data)

@@ -128,7 +128,7 @@ def test_unused_variables_get_nothing_and_need_not_be_given():
 def test_past_follow_up():
     fit = fitted("cox")
     with pytest.warns(UserWarning, match="Follow-up"):
-        assert fit.explain(NEW[5:], 1826).contributions.isna().all(axis=None)
+        assert fit.explain(NEW, 1826).contributions.isna().all(axis=None)
     last = fit.explain(NEW, fit.last_time_).contributions
     assert_allclose(fit.explain(NEW, 1826, extend=True).contributions, last)
 
@@ -140,6 +140,8 @@ def test_bad_arguments():
             fit.explain(NEW, **options)
     with pytest.raises(ValueError, match="marker"):
         fit.explain(NEW, background=DATA[["age"]])
+    with pytest.raises(ValueError, match="background has no rows"):
+        fit.explain(NEW, background=DATA[:0])
     with pytest.raises(ValueError, match="row must label"):
         fit.explain(NEW).plot(row=99)
     with pytest.raises(NotFittedError):
@@ -166,3 +168,15 @@ def test_the_waterfall_runs_from_the_reference_to_the_prediction():
     assert ax.get_xlabel() == "Chance of an event by time 3"
     points = result.plot(top=1).collections[0].get_offsets()[:, 0]
     assert_allclose(points, result.contributions[result.contributions.abs().mean().idxmax()])
+
+
+@pytest.mark.parametrize(("special", "most"), [("", 16), ("+ strata(a) + strata(b)", 10)])
+def test_how_far_values_are_exact(special, most):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(240, 17))).add_prefix("x")
+    data = data.assign(time=DATA["time"], status=DATA["status"], a=DATA["male"], b=DATA["centre"])
+    for n, is_exact in ((most, True), (most + 1, False)):
+        fit = sb.Cox(1).fit(f"{ONE} ~ {' + '.join(data.columns[:n])} {special}", data)
+        assert ("exact" in fit.explain(data[:4], 3).summary()) == is_exact
+        one, other = (fit.explain(data[:4], random_state=k).contributions for k in (0, 1))
+        assert_allclose(one, other, atol=1e-12)
