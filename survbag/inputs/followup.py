@@ -88,8 +88,13 @@ def _refuse_order_of_r(*columns: Column | None) -> None:
         c if isinstance(c, np.ndarray) and c.dtype.kind == "f" else np.empty(0) for c in columns
     )
     is_interval = 0 < len(first) == len(second) and (first < second).all()
-    is_interval = is_interval and not (second == 1).all()  # or else short times, and all events
-    if is_interval and columns[2] is not None and np.isin(third, (0, 1, 2)).all():
+    all_events = (second == 1).all()
+    if (
+        is_interval
+        and not all_events
+        and columns[2] is not None
+        and np.isin(third, (0, 1, 2)).all()
+    ):
         raise ValueError(
             "These look like R's Surv(entry, exit, status), which is the order in a formula. In "
             "this function, write delayed entry as Surv(exit, status, entry=entry)."
