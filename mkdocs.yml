@@ -50,6 +50,7 @@ nav:
       - explaining.md
       - censoring.md
       - validation.md
+      - instability.md
       - saving.md
       - parallel.md
       - r.md

@@ -1,7 +1,7 @@
-"""How often do the 95% intervals of `compare` cover the truth?"""
+"""How often do the intervals of `compare`, `instability` and the trees cover the truth?"""
 
+import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 
 import survbag as sb
+from benchmarks import patient_coverage as patients
+from benchmarks.pages import markdown, write_page
 
-N_DATA_SETS = 200
+N_DATA_SETS = 100
 N_COLUMNS = 8
 N_FOLDS = 5
 HORIZON = 1.0
@@ -26,35 +28,87 @@ LABELS = {
     "calibration_slope": "Slope",
     "observed_expected": "O/E",
 }
-PAGE = """# Coverage of the intervals of `compare`
+PAGE = """# Coverage of the intervals
+
+    python -m benchmarks.coverage
+
+This took {minutes:.0f} minutes of one core. To keep it so short, the models are small and the data
+sets few, so read differences of a few points as noise.
+
+## Scores from `compare`
 
 Each scenario is simulated {n_data_sets} times, with {n_columns} normal columns, exponential times
 whose log hazard is signal x (x0 - x1 / 2 + x0 x2 / 2), and exponential censoring with mean 2. A
 weak signal is 0.4, and a strong one 1. Cross-validation has {n_folds} folds and 3 repeats unless
-stated, and the horizon is {horizon:g}. The models are `Cox()` (ridge), `Cox(0)` (plain), and, as an
-unstable procedure, `Cox(0)` on the two columns most associated with the outcome (selected). A row
-such as "plain - ridge" is a paired difference.
-
-    python -m benchmarks.coverage
+stated, and the horizon is {horizon:g}. The models are `Cox()` (ridge) and, as an unstable procedure,
+`Cox(0)` on the two columns most associated with the outcome (selected). The row
+"selected - ridge" is their paired difference.
 
 Cells give the percentage of 95% intervals that cover the truth. The Monte Carlo standard error is
 about {error:.1f} points. O/E is observed/expected.
 
-## The procedure's mean score
+### The procedure's mean score
 
 This is what cross-validated intervals aim at. The truth is the score of {n_data_sets} further fits
 to samples of the folds' training size, each on 200 new subjects.
 
 {procedure}
 
-## The score of the model fitted to all the rows
+### The score of the model fitted to all the rows
 
 This is what intervals from a test set aim at. Cross-validation never scores this model, so its rows
 show how far its intervals carry over. The truth is the score on 20 times as many new subjects; its
 own noise lowers these figures a little.
 
 {fitted}
-"""
+
+## Each patient's risk
+
+There are 8 normal columns, censoring has mean 3, and the hazard is 0.3 exp(effect x shape). A
+moderate effect is 0.7. A strong one is 2, at which the tenth at highest risk nearly all have the
+event by time 1. That tenth is chosen by the true hazard.
+
+| Shape | Log hazard ratio |
+| --- | --- |
+| line | x0 - x1 / 2 |
+| product | x0 - x1 / 2 + x0 x2 / 2 |
+| steps | 1.6 (x0 > 0.5) + 1.2 (abs(x1) > 1) - 0.9 |
+
+### The trees' bands
+
+The percentage of true survival probabilities, at times 0.3 and 1 for 200 new patients, that lie in
+the 90% band of `predict_survival_band`; and its mean width in points. Forests have 100 trees. A row
+rests on 30, 20 or 5 data sets as they grow, or on 10 for Efron's bootstrap, whose band is only the
+range of single trees.
+
+{bands}
+
+### The ranges of `instability`
+
+A row rests on {n_sets} data sets of {n_rows} patients, with {n_refits} refits each, and {n_new} new
+patients' risks by time 1. The shape is the line, unless it is named. Forests have 50 trees; the deep
+one is Efron's, with leaves of 3. `HazardDSA` has 5 resamples, and half as many data sets.
+
+Spread is the refits' standard deviation, as a percentage of that over fresh data sets. The next
+three columns give the percentage of 90% ranges that hold the procedure's mean prediction over those
+data sets, and that hold the true risk. Width is in points.
+
+{ranges}
+
+## Scores corrected for optimism
+
+From the same refits: each estimate minus the fitted model's score on the new patients, averaged
+over the data sets. The Monte Carlo error is up to 0.02 for concordance, and 0.008 for the Brier
+score. Rows of the same effects share their data, and so most of it. `corrected` is the .632+ rule.
+
+### Harrell's concordance
+
+{concordance}
+
+### The Brier score
+
+{brier}
+"""  # noqa: E501
 
 
 @dataclass(frozen=True)
@@ -149,12 +203,22 @@ def association(X, y):
 
 def main():
     selected = make_pipeline(SelectKBest(association, k=2), sb.Cox(0))
-    models = {"ridge": sb.Cox(), "plain": sb.Cox(0), "selected": selected}
+    models = {"ridge": sb.Cox(), "selected": selected}
     results = {
         name: study(models, scenario, N_DATA_SETS, seed)
         for seed, (name, scenario) in enumerate(SCENARIOS.items(), start=1)
     }
+    ranges, biases = patients.refits()
     page = PAGE.format(
+        bands=markdown(patients.bands(), ".0f"),
+        ranges=markdown(ranges, ".0f"),
+        concordance=markdown(biases["concordance"], "+z.3f"),
+        brier=markdown(biases["brier"], "+z.3f"),
+        n_sets=patients.N_DATA_SETS,
+        n_rows=patients.N_ROWS,
+        n_refits=patients.N_REFITS,
+        n_new=patients.N_NEW,
+        minutes=time.process_time() / 60,
         n_data_sets=N_DATA_SETS,
         n_columns=N_COLUMNS,
         n_folds=N_FOLDS,
@@ -163,8 +227,7 @@ def main():
         procedure=tabulate(results, "procedure"),
         fitted=tabulate(results, "fitted"),
     )
-    (Path(__file__).parents[1] / "docs/results/coverage.md").write_text(page)
-    print(page)
+    write_page("coverage", page)
 
 
 if __name__ == "__main__":

@@ -75,13 +75,6 @@ The mean over these signals:
 
 {other_means}
 
-## Coverage of the bands
-
-The share of true survival probabilities, over the same rows and times, that lie in the 90% band of
-`predict_survival_band`, and the band's mean width.
-
-{bands}
-
 ## Subsamples of real data
 
 The integrated Brier score up to the 80th percentile of follow-up, on at most 300 other rows:
@@ -100,12 +93,7 @@ def distances(data, n_rows, true_curves):
     times = np.linspace(0, np.quantile(sample.outcome.time, 0.9), 51)[1:]
     true = true_curves(times)[n_rows:]
     fits = {name: fit_on(model, train) for name, model in MODELS.items()}
-    band = fits["Trees"].predict_survival_band(test.data, times, extend=True)
-    return {
-        "Rows": n_rows,
-        "Coverage": ((band["lower"] <= true.ravel()) & (true.ravel() <= band["upper"])).mean(),
-        "Width": (band["upper"] - band["lower"]).mean(),
-    } | {
+    return {"Rows": n_rows} | {
         n: 1000 * np.mean((predictor_of(fit).survival(test.values, times) - true) ** 2)
         for n, fit in fits.items()
     }
@@ -189,8 +177,6 @@ def main():
     scores = pd.DataFrame(row for group, name in tqdm(sets) for row in real(group, name))
     cells = runs.groupby(["Rows", "Signal", "Strength"], sort=False).mean()
     means = pd.DataFrame({n_rows: mean_and_ratio(part) for n_rows, part in runs.groupby("Rows")})
-    both = pd.concat([runs, others.assign(Signal="other")]).sort_values("Rows", kind="stable")
-    bands = both.groupby(["Rows", "Signal"], sort=False)[["Coverage", "Width"]].mean()
     page = PAGE.format(
         n_simulations=N_SIMULATIONS,
         n_subsamples=N_SUBSAMPLES,
@@ -202,7 +188,6 @@ def main():
         means=markdown(means.T.rename_axis("Rows"), ".1f"),
         others=markdown(with_ratio(others.groupby(["Rows", "Signal"], sort=False).mean()), ".1f"),
         other_means=markdown(with_ratio(others.groupby("Rows").mean(numeric_only=True)), ".1f"),
-        bands=markdown(bands, ".2f"),
         real=markdown(real_table(scores), ".4f"),
     )
     write_page("small_samples", page)

@@ -172,6 +172,15 @@ def test_a_cluster_gives_the_same_numbers(cluster, model):
     assert model.predict_survival(data, [1, 5]).equals(here)
 
 
+def test_a_cluster_gives_the_same_refits(cluster):
+    arguments, options = (sb.Cox(), FORMULA, sb.datasets.load_dlbcl()), {"time": 5, "n_refits": 4}
+    here = sb.instability(*arguments, **options, random_state=1)
+    with joblib.parallel_config(backend="dask"):
+        there = sb.instability(*arguments, **options, random_state=1)
+    assert there.refits().equals(here.refits())
+    assert there.scores.equals(here.scores)
+
+
 def test_a_worker_may_die_with_the_only_copy_of_the_data(cluster, tmp_path):
     def work(marker, task):
         if task and not marker.exists():

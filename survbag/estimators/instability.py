@@ -184,5 +184,6 @@ def _facts(model: Any, sample: Sample, n_refits: int) -> dict[str, object]:
 def _label(sample: Sample, code: int, time: float, given: float | None) -> str:
     causes, unit = sample.outcome.causes, f" {sample.time_unit}" if sample.time_unit else ""
     of_cause = f" of {causes[code - 1]}" if causes else ""
-    span = "by" if given is None else f"from {given:g} to"
-    return f"risk{of_cause} {span} {time:g}{unit}"
+    clock = "" if unit else "time "
+    span = f"by {clock}" if given is None else f"from {clock}{given:g} to "
+    return f"risk{of_cause} {span}{time:g}{unit}"

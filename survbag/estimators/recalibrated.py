@@ -21,6 +21,7 @@ from survbag.reporting.summary import Summary, summarise
 from survbag.survival.competing import CompetingRisks
 from survbag.survival.predictor import Predictor
 from survbag.survival.recalibration import period_ends, recalibrate
+from survbag.validation.missing import describe_missing
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -62,7 +63,8 @@ class Recalibrated(SurvivalEstimator):
         """Describe the new cohort, and what was updated."""
         facts = self._facts()
         tables = {"Slope": self.slopes_} if self.slope else {}
-        return summarise(f"Recalibrated {type(self.original_).__name__}", facts, tables)
+        facts = {"Original model": type(self.original_).__name__} | facts
+        return summarise("Recalibrated survival model", facts, tables)
 
     def equation(self, *args: Any, **options: Any) -> NoReturn:
         """Refuse, since the original's equation has the old baseline."""
@@ -89,13 +91,15 @@ class Recalibrated(SurvivalEstimator):
             raise ValueError(
                 "The cohort has no events, so it has no baseline. Check how its status is coded."
             )
+        missing = describe_missing([(sample, features)], np.flatnonzero(sample.weight), 4)
         if features is not None:
             # Features that nothing reads are not missing.
             is_read = np.isin(np.arange(len(design.features)), features)
             sample = replace(sample, values=np.where(is_read, sample.values, 0.0))
-        # A copy outlives the original's next fit.
         model._follow(replace(sample, time_unit=sample.time_unit or original.time_unit_), original)
+        # A copy outlives the original's next fit.
         model.original_ = copy(original)
+        model.facts_ |= {label: str(fact) for label, fact in missing.items()}
         model.__dict__.pop("feature_names_in_", None)
         if hasattr(original, "feature_names_in_"):
             model.feature_names_in_ = original.feature_names_in_
@@ -132,6 +136,8 @@ class Recalibrated(SurvivalEstimator):
 
     def _warn(self, converged: bool) -> None:
         table = self.slopes_
+        if early := self.facts_.get("Early risk set"):
+            warnings.warn(f"Under delayed entry, {early}.", stacklevel=6)
         if absent := table.index[table["events"] == 0].tolist():
             message = f"The cohort has no event of {show(absent)}, whose incidence is now 0."
             warnings.warn(message, stacklevel=6)

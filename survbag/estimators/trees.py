@@ -152,11 +152,13 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     def predict_survival_band(
         self, X: Any, times: Any = None, level: float = 0.9, *, extend: bool = False
     ) -> pd.DataFrame:
-        """Predict survival, with the range that holds the central `level` of the resamples.
+        """Predict survival, with a band meant to hold the truth at each time with chance `level`.
 
-        The band shows, time by time, how far single trees disagree, together with the uncertainty
-        of an exact prior. It is not a confidence interval, and its coverage depends on the signal.
-        `extend` is as in `predict_survival`.
+        It allows for how far single trees disagree, for an exact prior's error, and for the pull
+        of both towards the average. It is approximate: too wide where the prior's form is right,
+        and too narrow where strong effects have a form that the data cannot yet show. Without an
+        exact prior it is only the central range of single trees. `extend` is as in
+        `predict_survival`.
 
         Returns
         -------
@@ -246,8 +248,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     def _band(self, X: Any, curves: pd.DataFrame, level: float) -> np.ndarray:
         tail = (1 - check_number("level", level, low=0, high=1)) / 2
         times, position = np.unique(curves.columns, return_inverse=True)
-        shares = [tail, 1 - tail]
-        return self.predictor_.quantiles(self._encode(X), times, shares, self.n_jobs)[:, position]
+        return self.predictor_.band(self._encode(X), times, tail, self.n_jobs)[:, position]
 
     def _n_tried(self, n_features: int) -> int:
         asked = self.max_features

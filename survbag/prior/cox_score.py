@@ -44,7 +44,8 @@ def cox_score(sample: Sample) -> RiskScore:
     terms, rare = _screen(terms, every_line, live, null, sample)
 
     if sample.groups is not None or not sample.weights.are_equal:
-        sweep = sweep.discounted(design_effect(null, Subjects(sample.independent, sweep.order)))
+        # A bootstrap's copies count as one here: they make chance terms look real.
+        sweep = sweep.discounted(design_effect(null, Subjects(sample.subject, sweep.order)))
     if len(live) <= len(lines):
         posterior = fit_adaptive_cox([Block(lines, LINES, len(live)), *rare], sweep)
     else:

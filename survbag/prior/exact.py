@@ -18,9 +18,12 @@ from survbag.prior.drift import accumulate
 from survbag.prior.priors import RegressionPrior
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.partial_likelihood import relative_risk
-from survbag.survival.curves import Curve, steps_taken
+from survbag.survival.curves import ROUNDING, Curve, steps_taken
 
 EVENT_SHARES = (np.arange(16) + 0.5) / 16
+# Prior and trees both pull a row towards the average. A band allows for that on its outer side, by
+# an error of this share of the row's distance: enough, on average, to cover the highest tenth.
+SHRINKAGE = 0.25
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,31 @@ class ExactPrior:
         """Mix the prior's curves into the trees', of shape (..., n_rows, n_times)."""
         return self._mix(trees, self.survival(values, times))
 
-    def mix_draws(self, trees: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Mix each tree's curves, of shape (n_trees, n_rows, n_times), and add the prior's error.
+    def band(
+        self,
+        trees: np.ndarray,
+        risk: np.ndarray,
+        values: np.ndarray,
+        times: np.ndarray,
+        tail: float,
+    ) -> np.ndarray:
+        """Give lower and upper limits, which leave a `tail` each, in shape (2, n_rows, n_times).
 
-        That is normal in the log cumulative hazard; the trees take evenly spaced quantiles of it.
+        `trees` are single trees' curves, of shape (n_trees, n_rows, n_times), and `risk` is the
+        mixture's score. All errors are normal in the log cumulative hazard.
         """
         # At a typical time, the baseline rests on half the events.
-        variance = self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events / 2)
-        errors = np.multiply.outer(ndtri((np.arange(len(trees)) + 0.5) / len(trees)), variance**0.5)
-        return self.mix_curves(trees, values, times) ** relative_risk(errors)
+        error = np.sqrt(self.score.uncertainty(values)[:, None] + 1 / (1 + self.n_events / 2))
+        errors = np.multiply.outer(ndtri((np.arange(len(trees)) + 0.5) / len(trees)), error)
+        draws = self.mix_curves(trees, values, times) ** relative_risk(errors)
+        lower, upper = np.quantile(draws, [tail, 1 - tail], axis=0)
+        # Leaves blur the highest risks, so no mixture gets near 0 even where the prior is right.
+        own, z = self.survival(values, times), -ndtri(max(tail, ROUNDING))
+        lower = np.minimum(lower, own ** relative_risk(z * error))
+        upper = np.maximum(upper, own ** relative_risk(-z * error))
+        ordinary = -np.expm1(-self.event_hazards * np.exp(self.score.mean @ self.score.coef)).mean()
+        pull = z * SHRINKAGE * (_log_hazard(risk) - _log_hazard(ordinary))[:, None]
+        return np.array([lower, upper]) ** relative_risk(np.array([pull.clip(0), pull.clip(max=0)]))
 
     def mix_risk(self, trees: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Mix the prior's chance of an event by a random event time into the trees'."""
@@ -88,3 +107,7 @@ class ExactPrior:
         own *= self.weight
         trees += own
         return trees
+
+
+def _log_hazard(risk: np.ndarray) -> np.ndarray:
+    return np.log(-np.log1p(-np.clip(risk, ROUNDING, 1 - ROUNDING)))

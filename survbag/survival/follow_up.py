@@ -1,6 +1,9 @@
 """What may be predicted past the last time to which anyone was followed: nothing but a 0."""
 
+import sys
+import traceback
 import warnings
+from itertools import takewhile
 
 import numpy as np
 
@@ -23,5 +26,12 @@ def warn_of_unknown(predicted: np.ndarray, ends: list[float], time_unit: str | N
             f"Follow-up in the training data{', by stratum,' * (len(ends) > 1)} ends at {span}"
             f"{f' {time_unit}' if time_unit else ''}, so later predictions are NaN. Check the unit "
             "of the times, or give extend=True to carry each curve's last value forward.",
-            stacklevel=4,
+            stacklevel=_first_outside(),
         )
+
+
+def _first_outside() -> int:
+    """Find the stack level of the user's call, which may have been rerouted by cause."""
+    callers = traceback.walk_stack(sys._getframe(1))
+    names = (frame.f_globals.get("__name__", "") for frame, _ in callers)
+    return 1 + len(list(takewhile(lambda name: name.startswith("survbag."), names)))

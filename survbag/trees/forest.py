@@ -44,13 +44,12 @@ class Forest(Predictor):
         work = partial(replace(self, trees=trees)._curves, slots, times)
         return _in_blocks(work, values, len(trees.roots) + len(times), times.shape, n_jobs)
 
-    def quantiles(
-        self, values: np.ndarray, times: np.ndarray, shares: list[float], n_jobs: int | None
+    def band(
+        self, values: np.ndarray, times: np.ndarray, tail: float, n_jobs: int | None
     ) -> np.ndarray:
-        """Find quantiles of single trees' curves, in shape (n_rows, n_times, n_shares)."""
-        work = partial(self._quantiles, self.trees.slots(times), times, shares)
-        shape = len(times), len(shares)
-        return _in_blocks(work, values, len(self.trees.roots) * len(times), shape, n_jobs)
+        """Find limits that leave a `tail` on each side, in shape (n_rows, n_times, 2)."""
+        work = partial(self._band, self.trees.slots(times), times, tail)
+        return _in_blocks(work, values, len(self.trees.roots) * len(times), (len(times), 2), n_jobs)
 
     def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
         """Find each row's leaves. A column beyond the features is the prior's score."""
@@ -83,15 +82,15 @@ class Forest(Predictor):
         curves = self.trees.survival(self.leaves(values), slots, len(times))
         return curves if self.prior is None else self.prior.mix_curves(curves, values, times)
 
-    def _quantiles(
-        self, slots: np.ndarray, times: np.ndarray, shares: list[float], values: np.ndarray
+    def _band(
+        self, slots: np.ndarray, times: np.ndarray, tail: float, values: np.ndarray
     ) -> np.ndarray:
         leaves = self.leaves(values)
         curves = self.trees.survival(leaves.reshape(1, -1), slots, len(times))
         curves = curves.reshape(*leaves.shape, len(times))
-        if self.prior is not None:
-            curves = self.prior.mix_draws(curves, values, times)
-        return np.moveaxis(np.quantile(curves, shares, axis=0), 0, -1)
+        if self.prior is None:
+            return np.moveaxis(np.quantile(curves, [tail, 1 - tail], axis=0), 0, -1)
+        return np.moveaxis(self.prior.band(curves, self._risk(values), values, times, tail), 0, -1)
 
 
 def _in_blocks(

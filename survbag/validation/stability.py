@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.arguments import check_flag, check_number
+from survbag.metrics.calibration import quantiles
 from survbag.reporting import instability_plots as plots
 from survbag.reporting.axes import Axes
 from survbag.reporting.summary import Summary, summarise
 from survbag.validation.optimism import Judge
+from survbag.validation.risk_groups import N_CURVE_POINTS
+from survbag.validation.tables import METRICS
 
 LEVEL = 0.95
 ROWS_AT_ONCE = 10_000
@@ -27,7 +30,7 @@ class Risks:
 
     def table(self, level: float) -> pd.DataFrame:
         """Describe each row's refits."""
-        tail, parts = (1 - level) / 2, []
+        tail, parts = (1 - level) / 2, [np.empty((0, 4))]
         for start in range(0, len(self.index), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             original, refits = self.original[rows], self.refits[rows].astype(float)
@@ -49,13 +52,14 @@ class Instability:
     ----------
     predictions : DataFrame
         For each training row: the original fit's `risk`, the range of 95% of the refits (`lower`
-        and `upper`), and their mean absolute difference from it (`mape`).
+        and `upper`), and their mean absolute difference from it (`mape`). The range shows the
+        procedure's spread and not its bias, so it is no confidence interval for the true risk.
     new_predictions : DataFrame
         The same for the new rows.
     scores : DataFrame
-        By metric: the `apparent` score, its `optimism`, and the `corrected` score; then Harrell's
-        correction (`harrell`), and the refits' score on the subjects that they missed
-        (`out_of_bag`).
+        By metric: the `apparent` score, its `optimism`, and the score as `corrected` by the .632+
+        rule; then as corrected by Harrell's (`harrell`), and the refits' own on the subjects that
+        they missed (`out_of_bag`).
     model : estimator
         The original fit.
     time : float
@@ -105,29 +109,57 @@ class Instability:
         changed = np.where(risks.original >= threshold, 1 - above, above)
         return pd.DataFrame({"risk": risks.original, "changed": changed}, risks.index)
 
+    def calibration_curves(self) -> pd.DataFrame:
+        """Tabulate each fit's smooth calibration curve in the training rows.
+
+        Returns
+        -------
+        DataFrame
+            Columns refit (0 is the original), predicted and observed, from the 1st to the 99th
+            percentile of that fit's risks. A fit that gives everybody one risk has no curve.
+        """
+        scorer, risks, tables = self._check_scored().scorer, self._training, {}
+        rows, weight = self._position[scorer.rows], scorer.population(self.time)
+        for refit, each in enumerate([risks.original, *risks.refits.T]):
+            risk = each[rows].astype(float)
+            low, high = quantiles(risk, weight, [0.01, 0.99])
+            points = np.unique(np.linspace(low, high, N_CURVE_POINTS))
+            curve = scorer.calibration(1 - risk, self.time)
+            observed = curve.observed(points) if curve else np.nan
+            tables[refit] = pd.DataFrame({"predicted": points, "observed": observed})
+        return pd.concat(tables, names=["refit"]).reset_index("refit").reset_index(drop=True)
+
     def summary(self) -> Summary:
         """Describe the spread of the predictions, and the corrected scores."""
         table, weight = self.predictions, self._weight
-        width = table["upper"] - table["lower"]
-        rows = {"Mean absolute difference": table["mape"], f"Width of {LEVEL:.0%} range": width}
-        shares = {"median": 0.5, "90th centile": 0.9, "largest": 1.0}
-        spread = [
+        rows = {
+            "Mean absolute difference": table["mape"].to_numpy(),
+            f"Width of {LEVEL:.0%} range": (table["upper"] - table["lower"]).to_numpy(),
+        }
+        spread = pd.DataFrame(
             [
-                np.average(values, weights=weight),
-                *np.quantile(values, [*shares.values()], weights=weight, method="inverted_cdf"),
-            ]
-            for values in rows.values()
-        ]
-        tables = {"Over the patients": pd.DataFrame(spread, [*rows], ["mean", *shares]).round(3)}
+                [np.average(v, weights=weight), *quantiles(v, weight, [0.5, 0.9])]
+                for v in rows.values()
+            ],
+            [*rows],
+            ["mean", "median", "90th percentile"],
+        )
+        tables = {"Refits' risks, over the patients (spread only, not bias)": spread}
         if self._scores is not None:
             shown = self._scores[["apparent", "optimism", "corrected"]]
-            tables["Scores"] = shown.rename_axis(None).round(3) + 0.0
+            names = [METRICS[metric][0].format(self.time) for metric in shown.index]
+            tables["Scores, corrected by the .632+ rule"] = shown.set_axis(names)
+        tables = {name: (each.round(3) + 0.0).map("{:.3f}".format) for name, each in tables.items()}
         return summarise("Instability of a survival model", self._facts, tables)
 
     def plot_predictions(self, ax: Axes | None = None, *, new: bool = False) -> Axes:
         """Draw the refits' risks against the original's, with the range of 95% of them."""
         refits = self._risks(new).refits
         return plots.plot_predictions(self.intervals(new=new), refits, LEVEL, self._label, ax)
+
+    def plot_calibration(self, ax: Axes | None = None) -> Axes:
+        """Draw `calibration_curves`."""
+        return plots.plot_calibration(self.calibration_curves(), self._label, ax)
 
     def plot_mape(self, ax: Axes | None = None, *, new: bool = False) -> Axes:
         """Draw each patient's mean absolute difference against the original risk."""

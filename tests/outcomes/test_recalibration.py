@@ -106,6 +106,20 @@ def test_a_shift_is_mended_and_the_result_is_saved(name, tmp_path):
         assert loaded.predict_survival(new[:1], 13).isna().all(axis=None)
 
 
+def test_it_is_validated_and_explained():
+    fit = sb.Cox().fit(FORMULA, simulate(0, 500))
+    new, later = (simulate(seed, 8000, rate=0.25, effect=0.5) for seed in (1, 2))
+    models = {"old": fit, "new": fit.recalibrate(new, slope=True)}
+    scores = sb.validate(models, later, times=4, censoring="km").scores
+    table = scores.pivot(index="model", columns="metric", values="estimate")
+    table = table[["observed_expected", "calibration_slope"]]
+    assert_allclose(table.loc["new"], 1, atol=0.12)
+    assert (abs(table.loc["old"] - 1) > 0.4).all()
+    explained = models["new"].explain(later[:3], 4)
+    total = explained.contributions.sum(axis=1) + explained.reference
+    assert_allclose(total, models["new"].predict_incidence(later[:3], 4)[4])
+
+
 def test_curves_that_cross_still_cross():
     def trial(seed, n_rows, factor):
         rng = np.random.default_rng(seed)
@@ -151,6 +165,8 @@ def test_refusals_and_warnings(cohorts):
         fit.recalibrate(data).fit(FORMULA, data)
     with pytest.raises(TypeError, match="original_"):
         fit.recalibrate(data).equation()
+    with pytest.warns(UserWarning, match="'x1' is missing in every"):
+        fit.recalibrate(data.assign(x1=np.nan))
     with pytest.warns(UserWarning, match="negative"):
         fit.recalibrate(data.assign(x0=-data["x0"], x1=-data["x1"]), slope=True)
     old, new = cohorts

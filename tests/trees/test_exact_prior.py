@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import survbag as sb
+from benchmarks.patient_coverage import band_study
 from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
 from survbag.prior.priors import read_prior
@@ -100,6 +101,13 @@ def test_bands_hold_the_prediction_and_cover_about_their_level(n_rows):
         true = truth.survival(new, times).ravel()
         covered.append(np.mean((band["lower"] <= true) & (true <= band["upper"])))
     assert 0.8 < np.mean(covered) < 0.97
+
+
+def test_bands_cover_the_highest_risks_under_strong_effects():
+    for shape, n_rows in [("line", 400), ("product", 100)]:
+        found = band_study(Trees(50), shape, "strong", n_rows, 8)
+        assert found["highest tenth"] > 85
+        assert found["width"] < (22 if n_rows == 400 else 40)
 
 
 def test_discrete_times_give_kaplan_meiers_steps():

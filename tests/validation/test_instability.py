@@ -1,6 +1,9 @@
 """Refitting a procedure on bootstraps."""
 
+from pathlib import Path
+
 import joblib
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +16,7 @@ from sksurv.tree import SurvivalTree
 import survbag as sb
 from survbag.inputs.labelled import read_survival
 from survbag.resampling.subjects import draw_subjects, repeat_subjects
+from survbag.validation.optimism import correct
 
 FORMULA = "Surv(time, status) ~ x0 + x1 + x2"
 
@@ -60,6 +64,7 @@ def test_each_draw_counts_and_a_subjects_draws_are_one_group(n_copies):
     sample = read_survival(FORMULA, pd.concat([DATA] * n_copies))
     resample = repeat_subjects(sample, draw_subjects(sample, np.random.default_rng(0)))
     assert resample.weight.sum() == pytest.approx(len(DATA))
+    assert len(set(resample.independent)) == len(DATA)
     pairs = set(zip(resample.groups, resample.outcome.time, strict=True))
     assert len(pairs) == len(set(resample.groups)) == len(set(resample.outcome.time)) < 110
 
@@ -106,8 +111,54 @@ def test_tables_describe_the_refits():
     changed = (refits >= 0.4).ne(table["risk"] >= 0.4, axis=0).mean(axis=1)
     assert_allclose(result.classification(0.4)["changed"], changed)
     assert result.scores["apparent"][0] == pytest.approx(result.model.score(DATA))
+    assert run(sb.Cox(), new=DATA[:0]).new_predictions.empty
     assert "<table" in result._repr_html_()
     assert len(repr(result).splitlines()) < 25
+
+
+def test_mclernons_corrected_concordances():
+    data = pd.read_csv(Path(__file__).parents[2] / "vignettes/data/rotterdam.csv", comment="#")
+    years = data["rtime"].where(data["recur"] == 1, data["dtime"]) / 365.25
+    data = data.assign(
+        years=years.clip(upper=5),
+        event=(data["recur"] + data["death"] > 0) & (years <= 5),
+        **{name: data[name].clip(upper=data[name].quantile(0.99)) for name in ("nodes", "pgr")},
+    )
+    basic = "Surv(years, event) ~ size + I(grade == 3) + rcs(nodes, c(0, 1, 9))"
+    for formula, published in [(basic, 0.678), (f"{basic} + rcs(pgr, c(0, 41, 486))", 0.684)]:
+        scores = run(sb.Cox(0), data, formula, time=5, n_refits=40).scores.iloc[0]
+        # Forty refits leave an error of 0.0013; and R's own bootstrap gives 0.002 over the paper.
+        assert scores["corrected"] == pytest.approx(published, abs=0.004)
+
+
+def test_the_632_rule_by_hand():
+    apparent = np.array([0.9, 0.7, 0.7, 0.1, 0.5, 1.0])
+    unseen = np.array([0.7, 0.4, 0.8, 0.2, 0.5, 0.5])
+    uninformed = np.array([0.5, 0.5, 0.5, 0.3, 0.0, 0.0])
+    table = correct(apparent, np.array([[apparent - 0.1, apparent, unseen]]), uninformed)
+    halfway = 0.632 / (1 - 0.368 / 2)
+    beyond = 0.368 * 0.7 + 0.632 * 0.4 - 0.368 * 0.2
+    expected = [0.9 - 0.2 * halfway, beyond, 0.7632, 0.1 + 0.1 * halfway, 0.5, 1 - 0.5 * halfway]
+    assert_allclose(table["corrected"], expected, atol=1e-4)
+    assert_allclose(table["harrell"], apparent - 0.1)
+
+
+def test_plots_draw_their_tables():
+    result = run(sb.Cox(0))
+    curves = result.calibration_curves()
+    own = sb.validate(result.model, DATA, times=3, censoring="km").calibration_curve()
+    columns = ["predicted", "observed"]
+    assert_allclose(curves.query("refit == 0")[columns], own[columns])
+    assert len(result.plot_calibration().lines) == 1 + 7
+    assert_allclose(result.plot_mape().lines[0].get_ydata(), result.predictions["mape"])
+    changed = result.classification(0.4)["changed"]
+    assert_allclose(result.plot_classification(0.4).lines[0].get_ydata(), changed)
+    points = result.plot_predictions().lines[0].get_ydata()
+    assert_allclose(np.sort(points), np.sort(result.refits(), axis=None))
+    flat = run(sb.KaplanMeier())
+    for plot in (flat.plot_calibration, flat.plot_predictions, flat.plot_mape):
+        plot()
+    plt.close("all")
 
 
 def test_a_model_that_memorises_noise_scores_as_noise():
