@@ -32,6 +32,7 @@ nav:
   - index.md
   - Vignettes:
       - vignettes/getting_started.md
+      - vignettes/external_validation.md
       - vignettes/outcomes.md
       - vignettes/dlbcl.md
       - vignettes/simulations.md
@@ -50,6 +51,7 @@ nav:
       - explaining.md
       - censoring.md
       - validation.md
+      - metrics.md
       - instability.md
       - saving.md
       - parallel.md
@@ -63,6 +65,7 @@ nav:
       - results/causes.md
       - results/small_samples.md
       - results/coverage.md
+      - results/validation_coverage.md
       - results/shortlist.md
       - results/cox_penalty.md
   - api.md

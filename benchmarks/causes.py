@@ -58,7 +58,7 @@ censoring weights. Lower is better.
 ## The stack minus each peer
 
 The target is a mean below 0. In brackets are standard errors, paired by patient, which allow for
-training [as `compare` does](../validation.md#what-the-intervals-cover).
+training [as `compare` does](../metrics.md#what-the-intervals-cover).
 
 {differences}
 """  # noqa: E501

@@ -38,6 +38,7 @@ from survbag.survival.curves import thin
 from survbag.survival.late_entry import describe_entry
 from survbag.validation.fits import naming
 from survbag.validation.inspection import partial_dependence, permutation_importance
+from survbag.validation.missing import warn_of_lost
 
 __all__ = ["MOST_TIMES", "Estimator", "SurvivalEstimator", "outcome_or_data"]
 
@@ -329,6 +330,7 @@ class SurvivalEstimator(ExplainingEstimator):
         data = y if isinstance(X, str) else X
         groups = design.subject if design.subject and design.subject in read_table(data) else None
         sample = read_new_survival(design, X, y, groups=groups, features=features, **weights)
+        warn_of_lost(design, sample.values, features)
         if sample.has_episodes:
             raise ValueError(
                 "Scoring (start, stop] rows as if they were patients looks into the future. Make "

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -26,6 +27,7 @@ from survbag.reporting.summary import describe_status, describe_weights
 from survbag.storage import Saveable
 from survbag.storage.state import Sometimes
 from survbag.validation.fits import FOR_ANY_OUTCOME
+from survbag.validation.missing import warn_of_lost
 
 
 def outcome_or_data(y: Any, data: Any) -> Any:
@@ -138,7 +140,9 @@ class Estimator(Saveable, BaseEstimator, ABC):
             delattr(self, name)
 
     def _remember(self, sample: Sample) -> None:
-        design = self.design_ = sample.design
+        missing = np.isnan(sample.values)
+        complete = np.isin(np.arange(missing.shape[1]), sample.varying) & ~missing.any(axis=0)
+        design = self.design_ = replace(sample.design, complete=complete)
         # As in scikit-learn, a frame's columns have names only if they are labelled by strings.
         labels = getattr(sample.table.source, "columns", ())
         if design.named and any(isinstance(label, str) for label in labels):
@@ -152,7 +156,6 @@ class Estimator(Saveable, BaseEstimator, ABC):
             facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
         facts |= describe_weights(sample)
         facts["Variables"] = len(design.variables)
-        missing = np.isnan(sample.values)
         if missing.any():
             n_variables = len(np.unique(design.feature_variable[missing.any(axis=0)]))
             facts["Missing values"] = f"{missing.sum()} in {n_variables} of the variables"
@@ -175,4 +178,6 @@ class Estimator(Saveable, BaseEstimator, ABC):
 
     def _encode(self, X: Any) -> np.ndarray:
         features = self._features()
-        return self.design_.encode(X, features)
+        values = self.design_.encode(X, features)
+        warn_of_lost(self.design_, values, features)
+        return values

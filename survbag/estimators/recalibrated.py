@@ -91,7 +91,7 @@ class Recalibrated(SurvivalEstimator):
             raise ValueError(
                 "The cohort has no events, so it has no baseline. Check how its status is coded."
             )
-        missing = describe_missing([(sample, features)], np.flatnonzero(sample.weight), 4)
+        missing = describe_missing([(sample, features)], np.flatnonzero(sample.weight))
         if features is not None:
             # Features that nothing reads are not missing.
             is_read = np.isin(np.arange(len(design.features)), features)

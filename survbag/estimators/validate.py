@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_number
 
 from survbag.censoring.models import censoring_model
 from survbag.estimators.base import SurvivalEstimator
@@ -115,7 +116,9 @@ def validate(
                 f"{end:g}, so it predicts nothing there. Choose earlier times, or check their unit."
             )
     trial = Trial(None, cohort, splits, np.empty(0), times, causes, given)
-    facts = describe_missing([(own[name], fit._features()) for name, fit in ours.items()], rows)
+    readings = [(own[name], fit._features()) for name, fit in ours.items()]
+    readings += [(cohort, None)] * (len(models) > len(ours) + len(tables) and y is not None)
+    facts = describe_missing(readings, rows)
     if seen := [name for name, fit in ours.items() if _looks_trained_on(fit, cohort)]:
         facts["Not new"] = (
             f"these seem to be the training rows of {', '.join(seen)}: scores flatter"
@@ -141,11 +144,12 @@ def _read_models(models: Any) -> dict[str, Any]:
         models = load(models)
     if hasattr(models, "fit"):
         models = {type(models).__name__: models}
-    elif not isinstance(models, Mapping | list | tuple):
+    elif not isinstance(models, Mapping | list | tuple) or any(map(is_number, models)):
         models = {"Predicted": models}
     named = {}
     for name, model in name_models("models", models).items():
-        named[name] = model = load(model) if isinstance(model, str | os.PathLike) else model
+        with naming(f"model {name!r}, which as text is taken for a saved model's path"):
+            named[name] = model = load(model) if isinstance(model, str | os.PathLike) else model
         if hasattr(model, "fit") and not is_fitted(model):
             raise ValueError(
                 f"Model {name!r} is not fitted, and validate never fits. Fit it first, or "

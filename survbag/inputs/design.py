@@ -54,6 +54,8 @@ class Design:
         In the model of one competing cause, its label and those of all the causes.
     typical : ndarray of shape (n_features,) or None
         The features of a typical patient, with whom `explain` compares others.
+    complete : ndarray of bool of shape (n_features,) or None
+        The features that varied in the training rows, and were never missing there.
     """
 
     inputs: tuple[str, ...]
@@ -78,6 +80,7 @@ class Design:
     cause: str | None = None
     among: tuple[str, ...] = ()
     typical: np.ndarray | None = None
+    complete: np.ndarray | None = None
 
     def of_cause(self, code: int) -> Self:
         """Read one cause as the event, and the others as censoring."""
@@ -199,6 +202,8 @@ class Design:
         require(within(np.array(atoms.computed), len(atoms.names)), "a design's expressions")
         codes = np.array([*self.status_labels.values()], dtype=int)
         require(within(codes, max(len(self.causes), 1) + 1), "the codes of a status")
+        if self.complete is not None:
+            check_arrays(self, "complete", np.bool_, n_features)
         if self.typical is not None:
             check_arrays(self, "typical", np.float64, n_features)
             known = (self.n_levels > 0) & ~np.isnan(self.typical)

@@ -21,6 +21,8 @@ class Intervals:
     subject: np.ndarray  # (n_visits,) the subject of each visit
     # Training rows for each validation row; 0 when scored subjects never train a model.
     training_ratio: float
+    # Subjects with the event. A variance is learnt from these, however many others there are.
+    n_cases: float = np.inf
 
     @classmethod
     def of(cls, subject: np.ndarray, fold: np.ndarray, training_ratio: float) -> Self:
@@ -52,7 +54,7 @@ class Intervals:
     @property
     def multiplier(self) -> float:
         """How many standard errors a limit lies from its estimate."""
-        return stdtrit(self.subject.max(), (1 + LEVEL) / 2)
+        return stdtrit(min(self.subject.max(), self.n_cases - 1), (1 + LEVEL) / 2)
 
     def spread(self, estimates: Sequence[Estimate]) -> np.ndarray:
         """Give a square root R of the estimates' covariance R'R."""

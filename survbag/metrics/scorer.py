@@ -147,10 +147,20 @@ class Scorer:
         return CalibrationCurve.fit(within, pooled, survival, self.weight, self.population(at))
 
     def net_benefit(self, treated: np.ndarray, at: float, threshold: float) -> Estimate:
-        """Count the treated cases, less the treated controls at the odds of `threshold`."""
-        status = self.status(at)
-        terms = treated * (status.cases - status.controls * threshold / (1 - threshold))
-        return self._total(terms, at) / Estimate.total(self.weight)
+        """Count the treated cases, less the treated controls at the odds of `threshold`.
+
+        In place of one G for all, the treated have their own, as in Vickers's decision curves.
+        """
+        weight = self.weight * treated
+        if not weight.any():
+            return Estimate.total(weight)
+        if self._shares_censoring and self.outcome.entry is None:
+            G = BoundKaplanMeier(self.outcome).fit(weight)
+            cases = replace(self, weight=weight, G=G).deaths(at)
+        else:
+            cases = self._total(self.status(at).cases * treated, at)
+        controls = self.expected(1.0 - treated, at) - cases
+        return (cases - controls * (threshold / (1 - threshold))) / Estimate.total(self.weight)
 
     def population(self, at: float) -> np.ndarray:
         """Weigh the rows to stand for everybody at the start, which late entrants do not."""

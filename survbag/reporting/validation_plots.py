@@ -119,7 +119,6 @@ def plot_risk_groups(
     curve, first = ("survival", 1) if "survival" in table else ("incidence", 0)
     ax.set(xlabel=labels[0], ylabel=plain(labels[1]), xlim=(start, last or 1))
     ax.set_ylim(0, 1.02 * np.nanmax([first, table[curve].max(), table["upper"].max(), 0.01]))
-    ax.set_title(plain(title), loc="right", fontsize="medium")
     ticks = [tick for tick in ax.get_xticks() if start <= tick <= last]
     ax.set_xticks(ticks)
     _write_below(ax, "Number at risk", start, line=0, shift=-18, ha="right", fontweight="bold")
@@ -137,7 +136,7 @@ def plot_risk_groups(
         at_risk = np.append(sets["at_risk"], 0)[np.searchsorted(sets["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _write_below(ax, str(count), tick, line, shift=0, ha="center")
-    note = "Bands: pointwise 95% intervals. Marks: censored"
+    note = plain(f"Groups by {title}. Bands: pointwise 95% intervals. Marks: censored")
     _legend(ax, note, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
     return ax
 

@@ -53,6 +53,8 @@ class Cohort:
         grouped = bool(np.bincount(sample.subject).max() > 1)
         return Scorer(sample.outcome[rows], sample.weight[rows], self.fold, rows, G, grouped)
 
-    def intervals(self) -> Intervals:
-        """Group the rows by subject and fold."""
-        return Intervals.of(self.subject, self.fold, self.training_ratio)
+    def intervals(self, cause: int) -> Intervals:
+        """Group the rows by subject and fold, and count the subjects who had the `cause`."""
+        cases = np.unique(self.subject[self.sample.outcome.cause[self.rows] == cause])
+        intervals = Intervals.of(self.subject, self.fold, self.training_ratio)
+        return replace(intervals, n_cases=len(cases))

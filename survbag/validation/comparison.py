@@ -136,7 +136,8 @@ class Comparison(HeldOut):
             Columns model, predicted, observed, lower and upper (pointwise 95% limits), and share:
             that of the rows whose risk is nearest to this one, which makes a histogram.
         """
-        (scorer, at, chances), intervals = self._at(time, cause), self._cohort.intervals()
+        scorer, at, chances = self._at(time, cause)
+        intervals = self._cohort.intervals(scorer.cause)
         tables = {name: smooth_table(scorer, intervals, each, at) for name, each in chances.items()}
         return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
 
@@ -197,7 +198,8 @@ class Comparison(HeldOut):
             Columns model ("Treat all" is one), threshold, treated (the share who are), estimate,
             se, lower and upper.
         """
-        (scorer, at, chances), intervals = self._at(time, cause), self._cohort.intervals()
+        scorer, at, chances = self._at(time, cause)
+        intervals = self._cohort.intervals(scorer.cause)
         thresholds = read_thresholds(thresholds)
         return decision_table(scorer, intervals, chances, at, thresholds, reference)
 

@@ -9,7 +9,6 @@ import pandas as pd
 from survbag.inputs.arguments import check_choice, read_times
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
-from survbag.survival.curves import steps_taken
 
 THRESHOLDS = np.arange(100) / 100
 TREAT_ALL, TREAT_NONE = "Treat all", "Treat none"
@@ -30,18 +29,11 @@ def read_thresholds(thresholds: Any) -> np.ndarray:
 def decision_curves(
     scorer: Scorer, chances: Mapping[str, np.ndarray], at: float, thresholds: np.ndarray
 ) -> pd.DataFrame:
-    """Give `Scorer.net_benefit` at all thresholds in one pass, for each model and treating all."""
-    status = scorer.status(at)
-
-    def curve(risk: np.ndarray) -> np.ndarray:
-        reached = steps_taken(thresholds, risk)
-        true, false = (
-            np.bincount(reached, weight, len(thresholds) + 1)[::-1].cumsum()[::-1][1:]
-            for weight in (status.cases, status.controls)
-        )
-        return (true - false * thresholds / (1 - thresholds)) / scorer.weight.sum()
-
-    curves = {name: curve(risk) for name, risk in _strategies(chances).items()}
+    """Give the net benefit of each model, and of treating all, at each threshold."""
+    curves = {
+        name: [scorer.net_benefit(risk >= least, at, least).value for least in thresholds]
+        for name, risk in _strategies(chances).items()
+    }
     return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
 
 
@@ -59,8 +51,8 @@ def decision_table(
     for name, risk in risks.items():
         for threshold in thresholds if name != reference else ():
             treated = risk >= threshold
-            more = 1.0 * treated - (risks.get(reference, -1) >= threshold)
-            benefit = intervals.describe(scorer.net_benefit(more, at, threshold))
+            theirs = scorer.net_benefit(risks.get(reference, -1) >= threshold, at, threshold)
+            benefit = intervals.describe(scorer.net_benefit(treated, at, threshold) - theirs)
             share = population @ treated / population.sum()
             rows.append({"model": name, "threshold": threshold, "treated": share} | benefit)
     return pd.DataFrame(rows)

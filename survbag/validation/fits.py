@@ -207,8 +207,9 @@ def last_step(estimator: Any) -> Any:
 
 def is_fitted(estimator: Any) -> bool:
     """Tell whether an estimator has learnt anything, by scikit-learn's convention."""
-    names = () if isinstance(estimator, type) else getattr(last_step(estimator), "__dict__", ())
-    return any(name.endswith("_") and not name.startswith("__") for name in names)
+    state = {} if isinstance(estimator, type) else getattr(last_step(estimator), "__dict__", {})
+    # lifelines' Cox model keeps its fit in `_model`.
+    return state.get("_model") is not None or any(name.endswith("_") for name in state)
 
 
 def predictor_of(fitted: Any) -> Predictor:

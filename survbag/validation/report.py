@@ -43,7 +43,7 @@ def make_report(
     times, grid, labels = trial.times, trial.grid, trial.outcome.causes
     cohort = Cohort.of(trial, censoring)
     subgroups = None if by is None else read_subgroups(by, cohort)
-    scorer, intervals = cohort.scorer(), cohort.intervals()
+    scorer, intervals = cohort.scorer(), {code: cohort.intervals(code) for code in trial.causes}
     warn_once(scorer.G.notes, stacklevel=4)
     warn_of_thin_start(cohort.sample.outcome[np.unique(cohort.rows)], stacklevel=3)
     scorers = {code: replace(scorer, cause=code) for code in trial.causes}
@@ -68,14 +68,16 @@ def make_report(
     notes = f" ({describe_notes(scorer.G.notes)})" if scorer.G.notes else ""
     described = {"Censoring model": censoring.describe_fit(scorer.G) + notes}
     return Comparison(
-        scores=stack_causes({code: score_table(cards[code], intervals) for code in cards}, labels),
+        scores=stack_causes(
+            {code: score_table(cards[code], intervals[code]) for code in cards}, labels
+        ),
         differences=stack_causes(
-            {code: difference_table(cards[code], intervals) for code in cards}, labels
+            {code: difference_table(cards[code], intervals[code]) for code in cards}, labels
         ),
         prediction_error=_side_by_side(errors_by_cause, labels),
         folds=_side_by_side(by_fold, labels),
         times=times,
-        _facts={**_facts(trial, by_fold, intervals), **facts, **described},
+        _facts={**_facts(trial, by_fold, intervals[trial.causes[0]]), **facts, **described},
         _scored=scored,
         _cohort=cohort,
         _baseline=baseline,

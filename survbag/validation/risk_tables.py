@@ -8,7 +8,7 @@ import pandas as pd
 
 from survbag.inputs.messages import show, show_rows
 from survbag.inputs.r_objects import from_r
-from survbag.inputs.rows import check_same_rows
+from survbag.inputs.rows import check_same_rows, index_of
 from survbag.inputs.status import find_cause
 from survbag.metrics.arguments import ROUNDING
 from survbag.metrics.direction import refuse_survival
@@ -65,6 +65,13 @@ def _read(table: Any, trial: Trial, asked: np.ndarray) -> Predictions:
         raise ValueError(
             f"The table of risks has shape {np.shape(table)}, but needs a row for each row of the "
             f"data and a column for each of times: {shape}."
+        )
+    labelled = [index_of(each) for each in (table, cohort.table.source)]
+    own, data = (None if i is None or i.equals(pd.RangeIndex(len(i))) else i for i in labelled)
+    if own is not None and data is not None and not own.equals(data):
+        raise ValueError(
+            "The table of risks has other row labels than the data, so seems to be for other "
+            "patients. If the positions are right, drop its labels with np.asarray()."
         )
     matches = np.isclose(trial.times[:, None], columns, rtol=1e-7, atol=0)
     if not matches.any(axis=1).all():

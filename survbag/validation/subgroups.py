@@ -79,7 +79,7 @@ def _score(
         name: score_model(scorer, each, times, no_grid, baseline)
         for name, each in predictions.items()
     }
-    table = score_table(cards, cohort.intervals())
+    table = score_table(cards, cohort.intervals(scorer.cause))
     unknown = [at for at in times if not _is_followed(at, sample.outcome)]
     table.loc[table["time"].isin(unknown), ["estimate", *LIMITS]] = np.nan
     # With no case, or every pair in order, the variance estimate is 0 and says nothing.

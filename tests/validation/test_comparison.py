@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import survbag as sb
-from survbag.reporting.importance import plot_importance
+from survbag.reporting.importance import Measure, plot_importance
 
 FORMULA = "Surv(time, status) ~ ."
 ODD_NAME = r"_<b>$\cox$</b>"
@@ -97,7 +97,7 @@ def test_importance_plot_shows_the_largest_with_their_spread():
         {"importance": [3, 2, 1], "lower": [2, 0, 0], "upper": [4, 5, 2]}, [ODD_NAME, "b", "c"]
     )
     ax = plt.subplots()[1]
-    assert plot_importance(table, top=2, ax=ax) is ax
+    assert plot_importance(table, Measure("Loss", "the range"), top=2, ax=ax) is ax
     ax.figure.canvas.draw()
     assert ax.get_yticklabels()[1].get_text() == "b"
     assert [bar[:, 0].tolist() for bar in ax.collections[0].get_segments()] == [[2, 4], [0, 5]]

@@ -136,6 +136,23 @@ def test_other_packages_fits_get_the_columns_that_they_know():
         sb.validate(pipeline, CAUSES, test)
 
 
+class ByStratum:
+    """A fit in lifelines' manner: curves are columns, and not in the rows' order."""
+
+    fit = None
+
+    def __init__(self):
+        self.params_ = FIT.coef_
+
+    def predict_survival_function(self, X, times):
+        return FIT.predict_survival(X, times).T.iloc[:, ::-1]
+
+
+def test_lifelines_curves_are_read_by_their_labels():
+    result = sb.validate({"theirs": ByStratum(), "ours": FIT}, TEST, times=TIMES)
+    assert_allclose(result.differences.query("reference == 'ours'")["estimate"][:10], 0, atol=1e-12)
+
+
 def test_a_cohort_may_lack_a_cause():
     fit, cohort = sb.Cox().fit(CAUSES, TRAIN), TEST[TEST["end"] != "death"]
     for data in ([cohort], [CAUSES, cohort]):
@@ -152,6 +169,20 @@ def test_a_predictor_that_is_always_missing_is_named_and_counted():
         with pytest.warns(UserWarning, match="^'z' is missing in every new row"):
             assert f"z in {len(TEST)} rows, x in 7 rows" in str(call())
     assert "z in" not in str(sb.validate(sb.Cox().fit(ONLY_X, TRAIN), cohort))
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_survival", "score", "recalibrate"])
+def test_a_fit_itself_names_a_predictor_that_a_cohort_has_lost(method):
+    with pytest.warns(UserWarning, match="^'z' is missing in every new row") as caught:
+        getattr(FIT, method)(TEST[:30].assign(z=np.nan))
+    assert caught[0].filename == __file__
+
+
+def test_a_few_patients_or_a_column_that_was_always_empty_are_no_loss():
+    FIT.predict(TEST[:3].assign(z=np.nan))
+    fit = sb.Cox().fit(PLAIN, TRAIN.assign(z=np.nan))
+    fit.predict(TEST.assign(z=np.nan))
+    assert "Missing" not in str(sb.validate(fit, TEST.assign(z=np.nan)))
 
 
 def test_the_training_rows_and_reversed_tables_are_noticed():
@@ -175,6 +206,7 @@ def test_the_training_rows_and_reversed_tables_are_noticed():
         (RISKS, [PLAIN, TEST], {"times": 4}, "columns are for the times 3, 6"),
         (RISKS[1:], [PLAIN, TEST], {}, "a row for each row"),
         (RISKS[::-1], [PLAIN, TEST], {}, "different orders"),
+        (RISKS.rename(lambda row: row + 1), [PLAIN, TEST], {}, "other row labels"),
         (100 * RISKS, [PLAIN, TEST], {}, "not percentages"),
         (RISKS.mask(TEST["x"] > 2), [PLAIN, TEST], {}, "is missing in"),
         (FIT.predict_survival(TEST, 6), [PLAIN, TEST], {}, "1 - survival"),
