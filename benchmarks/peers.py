@@ -22,7 +22,7 @@ ADDITIVE_COX = """function(X, time, event) {
   names(data)[seq_len(ncol(X))] <- paste0("X", seq_len(ncol(X)))
   fit <- suppressWarnings(mgcv::gam(
     reformulate(terms, "time"), family = mgcv::cox.ph(), data = data, weights = event,
-    paraPen = if (!all(curved)) list(Z = list(diag(ncol(data$Z))))
+    paraPen = if (sum(!curved) > 1) list(Z = list(diag(ncol(data$Z))))
   ))
   function(X) {
     new <- setNames(data.frame(X), paste0("X", seq_len(ncol(X))))
