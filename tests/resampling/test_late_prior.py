@@ -9,7 +9,7 @@ import survbag as sb
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.weights import Weights
-from survbag.prior.drift import _by_period
+from survbag.prior.drift import by_period
 from survbag.prior.exact import ExactPrior
 from survbag.prior.linear_scores import fit_exponential
 from survbag.prior.priors import read_prior
@@ -34,7 +34,7 @@ def test_expected_deaths_by_period_are_those_of_a_plain_loop():
     entry, scores = rng.uniform(0, 2, 80), rng.normal(size=80)
     outcome = Outcome(entry + rng.exponential(size=80), rng.random(80) < 0.7, entry)
     sweep = make_sweep(outcome, Weights(np.ones(80)))
-    ends, _, expected = _by_period(scores[sweep.order], sweep)
+    ends, _, expected = by_period(scores[sweep.order], sweep)
     wanted = np.zeros((len(ends) + 1, 80))
     for time in outcome.time[outcome.event]:
         risk = np.exp(scores) * (entry < time) * (time <= outcome.time)
