@@ -17,6 +17,13 @@ dependencies:
   - r-jsonlite
   - r-pec
   - r-riskregression
+  - r-broom
+  - r-haven
+  - r-superlearner
+  - r-knitr
+  - r-rmarkdown
+  - r-remotes
+  - qpdf
   # The benchmarks' peers
   - r-grf
   - r-mgcv

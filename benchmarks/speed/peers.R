@@ -76,8 +76,7 @@ CoxCensoring <- function() {
 HareCensoring <- function() seconds(function() polspline::hare(time, 1 - status, x))
 
 from_r <- function(n_estimators) {
-  for (file in list.files("r/survbag/R", full.names = TRUE)) source(file)
-  session$module <- reticulate::import_from_path("survbag_from_r", "r/survbag/inst/python")
+  pkgload::load_all("r/survbag", quiet = TRUE)
   data <- data.frame(time, status, x)
   row <- data[1, ]
   dsa <- function() survival_dsa(Surv(time, status) ~ ., data, n_estimators = n_estimators)

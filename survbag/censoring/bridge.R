@@ -1,5 +1,5 @@
 # The R side of bridge.py: evaluates to a list of the functions that Python calls.
-# Each takes `numbers`: a table's shape, its columns in turn, then any settings.
+# Each model takes `numbers`: a table's shape, its columns in turn, then any settings.
 
 # Gives the fit's numbers alone if all went quietly, else list(numbers, notes, error, interrupted).
 # Conditions are collected here because R would otherwise report them under some later call.
@@ -88,17 +88,59 @@ hare <- function(table, settings, linear, exclude, include) {
   ))
 }
 
-# Columns: time, censored, weight, covariates; the settings are the times. Gives G by row.
+# Columns: time, censored, weight, covariates; the settings are a seed and the times. Gives G by row.
 custom <- function(table, settings, model, names) {
-  model <- if (is.raw(model)) unserialize(model) else model
+  state <- globalenv()$.Random.seed
+  on.exit(restore_generator(state))
+  set.seed(settings[1L])
+  if (is.raw(model)) {
+    packed <- unserialize(model)
+    model <- packed$model
+    absent <- !vapply(names(packed$globals), exists, NA, envir = globalenv())
+    if (any(absent)) {
+      attach(packed$globals[absent], name = "survbag:globals", warn.conflicts = FALSE)
+      on.exit(detach("survbag:globals"), add = TRUE)
+    }
+  }
   if (is.character(model)) model <- eval(parse(text = model), new.env(parent = globalenv()))
   if (!is.function(model)) stop("the R code must evaluate to a function")
   x <- stats::setNames(as.data.frame(table[, -(1:3), drop = FALSE]), names)
   used <- table[, 3L] > 0
   survival <- as.matrix(model(
-    table[used, 1L], table[used, 2L], x[used, , drop = FALSE], table[used, 3L], x, settings
+    table[used, 1L], table[used, 2L], x[used, , drop = FALSE], table[used, 3L], x, settings[-1L]
   ))
   c(dim(survival), t(survival))
 }
 
-lapply(list(cox = cox, hare = hare, custom = custom), guarded)
+restore_generator <- function(state) {
+  if (is.null(state)) return(set.seed(NULL))
+  assign(".Random.seed", state, globalenv())
+  # Drawing nothing loads the state, which compiled callers would otherwise write over.
+  sample.int(1L, 0L)
+}
+
+# A function with all that it finds in the workspace or in attached packages, which another
+# process's R would lack.
+pack <- function(model) {
+  globals <- list()
+  seen <- list()
+  visit <- function(f) {
+    if (!is.function(f) || is.primitive(f) || any(vapply(seen, identical, NA, f))) return()
+    if (!identical(topenv(environment(f)), globalenv())) return()
+    seen <<- c(seen, f)
+    mentioned <- all.names(as.call(c(quote(list), formals(f), body(f))))
+    for (name in setdiff(mentioned, c(names(formals(f)), names(baseenv())))) {
+      value <- get0(name, globalenv())
+      if (!is.null(value)) globals[[name]] <<- value
+      visit(tryCatch(get0(name, environment(f)), error = function(missing) NULL))
+    }
+  }
+  visit(model)
+  serialize(list(model = model, globals = globals), NULL)
+}
+
+c(
+  lapply(list(cox = cox, hare = hare, custom = custom), guarded),
+  pack = pack, restore_generator = restore_generator,
+  load = function(package) requireNamespace(package, quietly = TRUE)
+)

@@ -1,11 +1,12 @@
 """The only place where R is called. Arrays go in and come out; no R object is kept."""
 
 import ctypes
+import os
 import signal
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
@@ -22,6 +23,8 @@ INSTALL = (
     '`install.packages(c("survival", "polspline"))`. With R 4.2, whose library lacks R_getVar, '
     'also run `pip install "rpy2-rinterface<3.6.6"`. Or use censoring="km", which needs no R.'
 )
+
+NO_PACKAGE = "This censoring model needs R's {} package."
 
 Extra = np.ndarray | bytes | list[str]
 
@@ -49,22 +52,41 @@ def require(package: str) -> None:
     on_calling_thread(lambda: _session().load(package))
 
 
+def source() -> str:
+    """Give the code of bridge.R."""
+    return files(__package__).joinpath("bridge.R").read_text()
+
+
+def host(run: Callable[..., Any]) -> None:
+    """Use the R session that this Python runs in, and not rpy2.
+
+    `run` takes the name of a function of bridge.R, and a list of its arguments.
+    """
+    global _host
+    _host = _Host(run)
+
+
+class Packed(bytes):
+    """An R function, as bridge.R's `pack` gives it."""
+
+
 def is_r_object(value: Any) -> bool:
     """Tell whether `value` comes from rpy2, without starting R."""
     return hasattr(type(value), "__sexp__")
 
 
 def serialise(value: Any) -> bytes:
-    """Turn an R object into bytes, which threads and other processes can safely hold."""
+    """Turn an R function into bytes, which threads and other processes can safely hold."""
     return on_calling_thread(lambda: _session().serialise(value))
 
 
 _lock = threading.RLock()
+_host: "_Host | None" = None
 
 
-def _session() -> "_Session":
+def _session() -> "_Session | _Host":
     with _lock:
-        return _start()
+        return _host or _start()
 
 
 @cache
@@ -74,6 +96,32 @@ def _start() -> "_Session":
     # A missing or mismatched R surfaces from rpy2 as any of half a dozen types.
     except Exception as error:
         raise ImportError(f"This censoring model needs R and rpy2 ({error}). {INSTALL}") from error
+
+
+class _Host:
+    """The R session that started this Python."""
+
+    def __init__(self, run: Callable[..., Any]) -> None:
+        self.function = run
+
+    def load(self, package: str) -> None:
+        if not self._call("load", package):
+            remedy = f'Install it with install.packages("{package}").'
+            raise ImportError(f"{NO_PACKAGE.format(package)} {remedy}")
+
+    def serialise(self, value: Any) -> bytes:
+        return _start().serialise(value)
+
+    def run(self, name: str, numbers: np.ndarray, extras: tuple[Extra, ...]) -> Reply:
+        raw = (bytearray(each) if isinstance(each, bytes) else each for each in extras)
+        numbers, notes, error, interrupted = self._call(name, numbers, *raw)
+        if interrupted:
+            raise KeyboardInterrupt
+        return _reply(np.array(numbers), notes, error)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        _require_main_thread()
+        return self.function(name, list(arguments))
 
 
 class _Session:
@@ -90,10 +138,9 @@ class _Session:
             # Dask's workers start R off their main thread, which rpy2 remarks on.
             warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             rinterface.initr()
-        source = files(__package__).joinpath("bridge.R").read_text()
         with self.lock:
             scope = rinterface.baseenv["new.env"](parent=rinterface.baseenv)
-            functions = rinterface.evalr(source, envir=scope)
+            functions = rinterface.evalr(source(), envir=scope)
             self.functions = dict(zip(functions.names, functions, strict=True))
         self.loaded: set[str] = set()
         self.interrupted = False
@@ -103,15 +150,14 @@ class _Session:
             return
         self._check_thread()
         with self.lock:
-            if not self.r.baseenv["requireNamespace"](package, quietly=True)[0]:
-                raise ImportError(f"This censoring model needs R's {package} package. {INSTALL}")
+            if not self.functions["load"](package)[0]:
+                raise ImportError(f"{NO_PACKAGE.format(package)} {INSTALL}")
         self.loaded.add(package)
 
     def serialise(self, value: Any) -> bytes:
         self._check_thread()
         with self.lock:
-            raw = self.r.baseenv["serialize"](value, self.r.NULL)
-            return np.asarray(raw).tobytes()
+            return np.asarray(self.functions["pack"](value)).tobytes()
 
     def run(self, name: str, numbers: np.ndarray, extras: tuple[Extra, ...]) -> Reply:
         self._check_thread()
@@ -127,20 +173,17 @@ class _Session:
                     self._release_interrupt()
 
     def _check_thread(self) -> None:
-        if self.inside_r and not _on_main_thread():
-            raise RuntimeError(
-                "Inside an R session, R censoring models must be fitted from the main thread. "
-                "Use survbag's own n_jobs, or worker processes, in place of your own threads."
-            )
+        if self.inside_r:
+            _require_main_thread()
 
     def _hold_interrupt(self, *_: Any) -> None:
         self.interrupted = True
-        self.library.R_interrupts_pending = 1
+        setattr(self.library, interrupt_flag(os.name), 1)
 
     def _release_interrupt(self) -> None:
         if self.interrupted:
             self.interrupted = False
-            self.library.R_interrupts_pending = 0
+            setattr(self.library, interrupt_flag(os.name), 0)
             signal.raise_signal(signal.SIGINT)
 
     def _vector(self, value: Any) -> Any:
@@ -155,8 +198,25 @@ class _Session:
         numbers, notes, error, interrupted = result
         if interrupted[0] and not self.interrupted:
             raise KeyboardInterrupt
-        messages = Counter({" ".join(note.split()): 1 for note in notes})
-        return Reply(_array(numbers), messages, error[0] if len(error) else None)
+        return _reply(_array(numbers), notes, error)
+
+
+def interrupt_flag(system: str) -> str:
+    """Name the variable by which R's library learns of Ctrl-C."""
+    return "UserBreak" if system == "nt" else "R_interrupts_pending"
+
+
+def _reply(numbers: np.ndarray, notes: Any, error: Any) -> Reply:
+    messages = Counter({" ".join(note.split()): 1 for note in notes})
+    return Reply(numbers, messages, error[0] if len(error) else None)
+
+
+def _require_main_thread() -> None:
+    if not _on_main_thread():
+        raise RuntimeError(
+            "Inside an R session, R censoring models must be fitted from the main thread. "
+            "Use survbag's own n_jobs, or worker processes, in place of your own threads."
+        )
 
 
 def _on_main_thread() -> bool:

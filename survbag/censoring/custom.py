@@ -1,5 +1,6 @@
 """Censoring by the user's own function or estimator, in R or Python."""
 
+import zlib
 from collections import Counter
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -63,7 +64,7 @@ class CustomCensoring(CensoringModel):
         """Encode the covariates and choose the times, once for all fits."""
         refuse_entry(sample.outcome, "CustomCensoring")
         model = self.model
-        if not (isinstance(model, str) or is_custom(model)):
+        if not (isinstance(model, str | bridge.Packed) or is_custom(model)):
             raise TypeError(
                 "CustomCensoring needs a function, R source text, or an estimator with fit and "
                 f"predict_survival_function, not {type(model).__name__}. Saved models leave it "
@@ -136,7 +137,9 @@ class BoundCustom:
     ) -> tuple[np.ndarray, Counter[str]]:
         table = np.vstack((self.outcome.time, self.outcome.event, weights, x.T))
         model = [self.model] if isinstance(self.model, str) else self.model
-        reply = bridge.call("custom", table, times, model, self.covariates.names)
+        # The resample seeds R, so that neither the order of the fits nor their process matters.
+        settings = np.append(zlib.crc32(weights.tobytes()) >> 1, times)
+        reply = bridge.call("custom", table, settings, model, self.covariates.names)
         if reply.error is not None:
             raise RuntimeError(f"The censoring model's R function stopped: {reply.error}")
         notes = Counter(f"the R function warned: {note}" for note in reply.notes)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -5,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import survbag as sb
+from survbag.censoring import bridge
 from survbag.inputs.labelled import read_survival
 from survbag.parallel import spread
 
@@ -112,3 +115,12 @@ def test_cox_and_hare_remove_the_bias_that_kaplan_meier_leaves():
     assert bias["km"] < -0.04
     assert abs(bias["cox"]) < 0.012
     assert abs(bias["hare"]) < 0.012
+
+
+def test_windows_is_interrupted_through_its_own_flag(monkeypatch):
+    for system, flag in [("nt", "UserBreak"), ("posix", "R_interrupts_pending")]:
+        session = object.__new__(bridge._Session)
+        session.library = SimpleNamespace()
+        monkeypatch.setattr(bridge, "os", SimpleNamespace(name=system))
+        session._hold_interrupt()
+        assert vars(session.library) == {flag: 1}

@@ -91,3 +91,22 @@ def test_the_stored_copy_has_no_code(cohort):
     assert stored.get_params() == {"model": None, "formula": "~ age", "floor": 0.01}
     with pytest.raises(TypeError, match="Saved models leave it out"):
         sb.ipcw(FORMULA, cohort, censoring=stored)
+
+
+@pytest.mark.r
+def test_an_r_function_takes_its_globals_to_another_process(cohort):
+    from rpy2 import rinterface
+
+    sb.ipcw(FORMULA, cohort, censoring="cox")  # starts R
+    model = rinterface.evalr("""
+        leaving_rate <- 0.1
+        stays <- function(times) exp(-leaving_rate * times)
+        function(time, censored, x, weights, newx, times) outer(rep(1, nrow(newx)), stays(times))
+    """)
+    sample = read_survival(FORMULA, cohort)
+    bound = sb.CustomCensoring(model).bind(sample)
+    # What a worker's own R would lack.
+    rinterface.evalr("rm(leaving_rate, stays)")
+    times = sample.outcome.time[:1, None]
+    assert_allclose(bound.fit(sample.weight).before(np.arange(1), times), np.exp(-0.1 * times))
+    assert not rinterface.evalr('exists("stays")')[0]

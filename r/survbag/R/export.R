@@ -3,7 +3,7 @@
 
 as_r_function <- function(object) {
   member(object, "polynomial_", "polynomial")
-  polynomial <- python()$polynomial(python_model(object))
+  polynomial <- python("export")$polynomial(python_model(object))
   numbered <- polynomial$numbered
   names(numbered) <- vapply(names(numbered), function(text) deparse1(str2lang(text)), "")
   inputs <- lapply(polynomial$parts, function(parts) {

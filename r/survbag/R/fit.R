@@ -1,61 +1,75 @@
 # The functions that fit models. Their options go on to Python's constructors unread.
 
-survival_dsa <- function(formula, data, ..., weights, counts, groups, subset, preset = NULL) {
-  fit_model("SurvivalDSA", formula, data, list(...), match.call(), parent.frame(), preset)
-}
-
-bagged_survival_trees <- function(formula, data, ..., weights, counts, groups, subset,
-                                  preset = NULL) {
-  fit_model("BaggedSurvivalTrees", formula, data, list(...), match.call(), parent.frame(), preset)
-}
-
-survival_stack <- function(formula, data, ..., weights, counts, groups, subset) {
-  fit_model("SurvivalStack", formula, data, list(...), match.call(), parent.frame())
-}
-
-dsa_regression <- function(formula, data, ..., weights, counts, groups, subset) {
-  fit_model("DSARegressor", formula, data, list(...), match.call(), parent.frame())
-}
-
-dsa_classification <- function(formula, data, ..., weights, counts, groups, subset) {
-  fit_model("DSAClassifier", formula, data, list(...), match.call(), parent.frame())
-}
-
-fit_model <- function(estimator, formula, data, options, call, caller, preset = NULL) {
-  if (sum(nzchar(names(options))) < length(options)) {
-    stop("Arguments after formula and data must be named.", call. = FALSE)
+fitter <- function(estimator) {
+  function(formula, data, ..., weights, counts, groups, subset, na.action = NULL, preset = NULL) {
+    model <- settings(paste(c(estimator, preset), collapse = "."), list(...))
+    if (!missing(data)) return(fit_model(model, formula, data, match.call(), parent.frame(), na.action))
+    if (any(c(PER_ROW, "subset", "na.action") %in% names(match.call()))) {
+      stop("weights, counts, groups, subset and na.action need data.", call. = FALSE)
+    }
+    if (!missing(formula)) attr(model, "formula") <- stats::as.formula(formula, parent.frame())
+    model
   }
-  input <- read_model(formula, data, call, caller)
-  # So that set.seed() governs the fit, as R users expect.
+}
+
+survival_dsa <- fitter("SurvivalDSA")
+hazard_dsa <- fitter("HazardDSA")
+bagged_survival_trees <- fitter("BaggedSurvivalTrees")
+ridge_cox <- fitter("Cox")
+kaplan_meier <- fitter("KaplanMeier")
+survival_stack <- fitter("SurvivalStack")
+dsa_regression <- fitter("DSARegressor")
+dsa_classification <- fitter("DSAClassifier")
+
+fit_model <- function(model, formula, data, call, caller, na.action) {
+  if (!attr(model, "constructor") %in% c("Cox", "KaplanMeier")) model <- seeded(model)
+  input <- read_model(formula, data, model, call, caller, na.action)
+  for_fit <- intersect(names(model), c("censoring_weights", "split_weights"))
+  per_row <- c(input$per_row, lapply(input$options[for_fit], as.array))
+  input$options[for_fit] <- NULL
+  estimator <- construct(input$options)
+  invoke(estimator, "fit", input$text, input$frame, options = per_row, form = "python")
+  # So that the call still works once the variable that held the formula has changed, or is gone.
+  call$formula <- input$formula
+  new_survbag(estimator, call, unit = input$unit, na.action = input$na.action)
+}
+
+# So that set.seed() governs the result, as R users expect.
+seeded <- function(options) {
   if (!"random_state" %in% names(options)) options$random_state <- sample.int(2^31 - 1, 1L)
-  for_fit <- names(options) %in% c("censoring_weights", "split_weights")
-  model <- invoke(NULL, paste(c(estimator, preset), collapse = "."), options = options[!for_fit])
-  per_row <- c(input$per_row, lapply(options[for_fit], function(weights) unname(as.array(weights))))
-  invoke(model, "fit", input$formula, python_frame(input$data), options = per_row)
-  new_survbag(model, call)
+  options
+}
+
+# Calls a Python function of a formula and data.
+on_data <- function(name, input, form) {
+  invoke(NULL, name, input$text, input$frame, options = c(input$options, input$per_row), form = form)
 }
 
 ipcw <- function(formula, data, ..., weights, counts, subset) {
-  input <- read_model(formula, data, match.call(), parent.frame())
-  options <- c(list(...), input$per_row)
-  result <- invoke(NULL, "ipcw", input$formula, python_frame(input$data), options = options)
-  stats::setNames(result, rownames(input$data))
+  input <- read_model(formula, data, list(...), match.call(), parent.frame())
+  stats::setNames(on_data("ipcw", input, "plain"), rownames(input$data))
 }
 
-km_censoring <- function(...) censoring_model("KaplanMeierCensoring", ...)
-
-cox_censoring <- function(formula = NULL, ...) {
-  censoring_model("CoxCensoring", formula = formula, ...)
+censoring_diagnostics <- function(formula, data, ..., weights, counts, subset) {
+  input <- read_model(formula, data, list(...), match.call(), parent.frame())
+  report <- on_data("censoring_diagnostics", input, "python")
+  parts <- c("weights", "effective_size", "n_capped", "n_floored")
+  structure(class = "survbag_censoring_diagnostics", c(
+    lapply(stats::setNames(nm = parts), invoke, target = report),
+    list(survival = invoke(report, "survival", form = "table"), text = invoke(report, "__repr__"))
+  ))
 }
 
-hare_censoring <- function(formula = NULL, ...) {
-  censoring_model("HareCensoring", formula = formula, ...)
+cox_screen <- function(formula, data, ..., weights, counts, groups, subset) {
+  input <- read_model(formula, data, list(...), match.call(), parent.frame())
+  as.data.frame(on_data("cox_screen", input, "plain"))
 }
 
-custom_censoring <- function(model, formula = NULL, ...) {
-  censoring_model("CustomCensoring", model = model, formula = formula, ...)
-}
-
-censoring_model <- function(.constructor, ...) {
-  structure(list(...), constructor = .constructor, class = "survbag_censoring")
+landmarks <- function(formula, data, times, groups, horizon = NULL) {
+  input <- read_model(formula, data, list(times = times, horizon = horizon), match.call(), parent.frame())
+  outcome <- formula_text(str2lang(input$text)[[2L]])
+  options <- c(input$options, input$per_row)
+  table <- invoke(NULL, "landmarks", input$frame, outcome, options = options, form = "table")
+  if ("." %in% all.vars(formula[[3L]])) return(table)
+  table[names(table) %in% c(options$groups, "landmark", "time", "status", all.vars(formula[[3L]]))]
 }

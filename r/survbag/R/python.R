@@ -1,61 +1,87 @@
-# The way to Python and back. Data cross as plain vectors, which every version of reticulate
-# and pandas converts alike; inst/python/survbag_from_r.py is the other half.
+# Calls to Python, with their arguments and results.
 
-session <- new.env()
-
-python <- function() {
-  if (is.null(session$module)) {
-    if (!reticulate::py_module_available("survbag")) {
-      stop(
-        "The Python package survbag was not found. Install it, and before starting R set ",
-        "RETICULATE_PYTHON to that Python or activate its environment.",
-        call. = FALSE
-      )
-    }
-    folder <- system.file("python", package = "survbag")
-    session$module <- reticulate::import_from_path("survbag_from_r", folder, delay_load = FALSE)
-  }
-  session$module
-}
-
-# Calls a Python function, whose warnings and errors become R's.
-invoke <- function(target, name, ..., options = list()) {
-  reply <- python()$invoke(target, name, unname(list(...)), to_python(options, NULL))
+# Calls a Python function, whose warnings and errors become R's. The result is a vector or a
+# matrix, a data frame ("table"), printed "text", or left in "python".
+invoke <- function(target, name, ..., options = list(), form = "plain") {
+  reply <- python("calls")$invoke(target, name, unname(list(...)), to_python(options), form)
   for (text in reply$warnings) warning(text, call. = FALSE)
   if (!is.null(reply$error)) stop(reply$error, call. = FALSE)
-  from_python(reply$value)
+  if (form == "python") reticulate::py_get_attr(reply$value, "value") else from_python(reply$value)
 }
 
 from_python <- function(value) {
   if (is.array(value) && length(dim(value)) == 1L) return(as.vector(value))
-  if (!is.list(value) || is.null(value$labels)) return(value)
-  labels <- lapply(value$labels, as.character)
+  if (!is.list(value)) return(value)
+  if (identical(names(value), c("names", "columns"))) {
+    return(list2DF(stats::setNames(lapply(value$columns, restore_column), value$names)))
+  }
+  if (!identical(names(value), c("values", "labels"))) return(value)
+  labels <- lapply(value$labels, function(axis) if (!is.null(axis)) as.character(axis))
   if (length(labels) == 1L) return(stats::setNames(as.vector(value$values), labels[[1L]]))
   structure(value$values, dimnames = labels)
 }
 
-to_python <- function(value, name) {
+restore_column <- function(column) {
+  values <- as.vector(column$values)
+  values[is.na(values)] <- NA
+  levels <- as.character(column$levels)
+  switch(column$kind,
+    number = values,
+    logical = as.logical(values),
+    text = levels[values],
+    factor = factor(levels[values], levels),
+    duration = as.difftime(values / SECONDS[["days"]], units = "days"),
+    date = .POSIXct(values, "UTC")
+  )
+}
+
+# The options whose names mean something, unlike those of times = quantile(x).
+BY_NAME <- c("screening", "coef", "columns")
+# The options that are lists even when they have one value.
+SEQUENCES <- c("values", "thresholds", "periods", "linear")
+
+to_python <- function(value, name = "") {
   if (is.null(value) || inherits(value, "python.builtin.object")) return(value)
-  if (inherits(value, "survbag_censoring")) {
-    return(invoke(NULL, attr(value, "constructor"), options = unclass(value)))
-  }
+  if (inherits(value, "survbag_settings")) return(construct(value))
   if (inherits(value, "survbag")) return(python_model(value))
   if (inherits(value, "formula")) return(formula_text(value))
   if (is.data.frame(value)) return(python_frame(value))
-  if (is.function(value)) return(python_censoring_function(value))
-  # Row numbers count from 1 in R.
-  if (identical(name, "cv") && is.list(value)) {
-    value <- rapply(value, function(rows) array(rows - 1), how = "list")
-  }
+  if (is.function(value)) return(python_function(value, name))
   if (is.list(value)) {
-    names <- if (is.null(names(value))) rep("", length(value)) else names(value)
-    return(stats::setNames(Map(to_python, value, names), names(value)))
+    inner <- if (nzchar(name) || is.null(names(value))) name else names(value)
+    if (name == "columns") inner <- "values"
+    return(stats::setNames(Map(to_python, value, rep_len(inner, length(value))), names(value)))
+  }
+  if (inherits(value, "difftime")) {
+    return(reticulate::py_call(python("tables")$column, "duration", array(seconds(value)), NULL))
   }
   if (is.factor(value)) value <- as.character(value)
   if (is.double(value) && isTRUE(all(value == round(value) & abs(value) < 2^31))) {
     storage.mode(value) <- "integer"
   }
-  if (!is.null(names(value))) as.list(value) else value
+  # Python would read an integer NA as a number.
+  if (is.integer(value) && anyNA(value)) storage.mode(value) <- "double"
+  if (name %in% BY_NAME && !is.null(names(value))) return(as.list(value))
+  value <- unname(value)
+  if (name %in% SEQUENCES && !identical(value, "auto")) as.list(value) else value
+}
+
+python_function <- function(f, name) {
+  if (name != "prior") {
+    packed <- python_censoring_function(f)
+    return(if (name == "model") packed else invoke(NULL, "CustomCensoring", packed, form = "python"))
+  }
+  reticulate::py_call(python("models")$prior_function, function(n, seed) {
+    state <- globalenv()$.Random.seed
+    on.exit(session$bridge$restore_generator(state))
+    set.seed(seed)
+    python_frame(f(n))
+  })
+}
+
+python_censoring_function <- function(f) {
+  python("calls")
+  reticulate::py_call(session$packed, session$bridge$pack(f))
 }
 
 formula_text <- function(formula) {
@@ -64,43 +90,4 @@ formula_text <- function(formula) {
   # A cut-off such as a median may need more than R's usual 15 digits.
   if (!identical(str2lang(text), formula)) text <- deparse1(formula, control = "digits17")
   enc2utf8(text)
-}
-
-python_frame <- function(data) {
-  columns <- Map(plain_column, data, names(data))
-  automatic <- .row_names_info(data) <= 0L
-  # py_call() leaves the result in Python.
-  reticulate::py_call(
-    python()$frame, as.list(enc2utf8(names(data))), unname(columns), nrow(data),
-    if (!automatic) as.list(rownames(data))
-  )
-}
-
-# A column as numbers, NA included, with what Python needs to restore its type.
-plain_column <- function(column, name) {
-  plain <- function(kind, values, levels = NULL) list(kind, array(as.double(values)), levels)
-  if (is.list(column) || NCOL(column) != 1L) {
-    stop("Column '", name, "' is a list or a matrix; make plain columns of it.", call. = FALSE)
-  }
-  if (is.factor(column) || is.character(column)) {
-    kind <- if (is.factor(column)) "factor" else "text"
-    column <- as.factor(column)
-    levels <- enc2utf8(levels(column))
-    # A level made by addNA() is a level like any other.
-    return(plain(kind, column, as.list(replace(levels, is.na(levels), "(Missing)"))))
-  }
-  if (inherits(column, "difftime")) return(plain("duration", as.double(column, units = "secs")))
-  if (inherits(column, c("Date", "POSIXt"))) return(plain("date", as.POSIXct(column)))
-  plain(if (is.logical(column)) "logical" else "number", column)
-}
-
-python_censoring_function <- function(model) {
-  as_frame <- function(x, names) stats::setNames(as.data.frame(x), names)
-  python()$censoring_function(function(time, censored, x, weights, newx, times, names) {
-    names <- as.character(names)
-    as.matrix(model(
-      as.vector(time), as.vector(censored), as_frame(x, names), as.vector(weights),
-      as_frame(newx, names), as.vector(times)
-    ))
-  })
 }

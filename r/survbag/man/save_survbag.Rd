@@ -23,8 +23,6 @@ The path, invisibly; a fit; or a function of a data frame that gives the polynom
 missing values and holds columns to their range as the fit does.
 }
 \examples{
-if (reticulate::py_module_available("survbag")) {
-  formula <- as_r_function(dsa_regression(mpg ~ wt + hp + factor(cyl), mtcars, maxsize = 3))
-  formula(mtcars[1:3, ])
-}
+score <- as_r_function(dsa_regression(mpg ~ wt + hp + factor(cyl), mtcars, maxsize = 3))
+score(mtcars[1:3, ])
 }

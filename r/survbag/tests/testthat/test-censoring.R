@@ -48,3 +48,28 @@ test_that("Ctrl-C still reaches R after R has been called from Python", {
   expect_true(caught)
   expect_length(ipcw(death, lung, censoring = "cox"), nrow(lung))
 })
+
+test_that("R is called without rpy2", {
+  ipcw(death, lung, censoring = "cox")
+  expect_false(reticulate::py_eval("'rpy2' in __import__('sys').modules"))
+})
+
+test_that("an R function's random numbers follow the fit's seed, and leave the user's alone", {
+  noisy <- function(time, censored, x, weights, newx, times) {
+    exp(-outer(stats::runif(nrow(newx)), times / 2000))
+  }
+  set.seed(1)
+  state <- .Random.seed
+  first <- coef(small_dsa(death, lung, censoring = noisy))
+  expect_identical(.Random.seed, state)
+  set.seed(2)
+  expect_identical(coef(small_dsa(death, lung, censoring = noisy)), first)
+})
+
+test_that("diagnostics describe the weights", {
+  report <- censoring_diagnostics(death, lung)
+  weights <- rttright(Surv(time, status) ~ 1, lung, renorm = FALSE)
+  expect_equal(report$effective_size, sum(weights)^2 / sum(weights^2))
+  expect_output(print(report), "Effective sample size")
+  expect_named(on_no_device(plot(report))[1:2], c("time", "5%"))
+})
