@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.pages import RESULTS, markdown, write_page
-from benchmarks.speed import causes, outcomes, scale, survey, targets
+from benchmarks.speed import causes, from_r, outcomes, scale, survey, targets
 
 PAGE = """# Speed
 
@@ -65,6 +65,11 @@ Columns are rows x covariates. Settings are the defaults, but "few" means {few} 
 
 {interfaces}
 
+Each call of the R package beside its Python twin, where `f` is `Surv(time, status) ~ .`. A fit in R also
+saves the model, so that `saveRDS` can keep it. The target for one row at 20,000 columns is 20 ms.
+
+{from_r}
+
 ## The bridge to R
 
 One fit of a censoring model with 5 covariates. The target is under 20% over R's own time. A
@@ -102,6 +107,7 @@ def main():
         "survey": survey.table,
         "basics": survey.basics,
         "interfaces": survey.interfaces,
+        "from_r": from_r.table,
         "bridge": survey.bridge_overhead,
     }
     for name, make in tables.items():

@@ -85,5 +85,22 @@ from_r <- function(n_estimators) {
   list(dsa = seconds(dsa), trees = seconds(trees), predict = seconds(function() predict(fit, row)))
 }
 
+package_calls <- function(calls, budget) {
+  pkgload::load_all("r/survbag", quiet = TRUE)
+  data <- data.frame(time, status, x)
+  row <- data[1, ]
+  file <- tempfile()
+  f <- Surv(time, status) ~ .
+  cox <- ridge_cox(f, data)
+  # Fitted in the untimed first run of any call that needs them.
+  delayedAssign("hazard", hazard_dsa(f, data, n_estimators = 5, random_state = 1))
+  delayedAssign("dsa", survival_dsa(f, data, n_estimators = 5, random_state = 1))
+  here <- environment()
+  vapply(lapply(calls, str2lang), function(call) {
+    eval(call, here)
+    seconds(function() eval(call, here), budget)
+  }, 0)
+}
+
 result <- do.call(request$task, request$settings)
 cat("\n", jsonlite::toJSON(result, auto_unbox = TRUE, digits = NA), "\n")

@@ -128,7 +128,8 @@ def validate(
         model = models[name]
         with naming(f"model {name!r}"):
             if name in ours:
-                return name, trial.ask(model.predictor_, own[name].values[rows], model.n_jobs)
+                values = model.predictor_.inputs(own[name], rows)
+                return name, trial.ask(model.predictor_, values, model.n_jobs)
             if name in tables:
                 return name, read_risk_tables(model, trial, times if asked is None else asked)
             return name, predict_elsewhere(model, trial, has_formula=isinstance(X, str))

@@ -10,6 +10,7 @@ import numpy as np
 
 from survbag.consistency import check_arrays, check_times, require
 from survbag.inputs.design import Design
+from survbag.inputs.sample import Sample
 from survbag.survival.curves import ROUNDING, Curve, crossings, median, steps_taken
 
 # A rise of the cumulative hazard that nobody survives: exp(-750) is 0.
@@ -105,6 +106,10 @@ class Predictor(ABC):
     def features(self) -> np.ndarray | None:
         """List the features that are read, or None for all. The others' values may be anything."""
         return None
+
+    def inputs(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
+        """Give the `values` by which to predict for some rows of a sample."""
+        return sample.values[rows]
 
     def steps(self) -> np.ndarray:
         """List every time at which a curve may step, if the model keeps them all."""

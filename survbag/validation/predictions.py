@@ -113,7 +113,7 @@ class Trial:
         if not training.weight @ training.outcome.event > 0:
             return self._marginal(entrant.training, fold)
         fitted = fit_on(seeded(entrant.model, int(self.seeds[fold])), training)
-        values = entrant.testing.values[self.splits[fold][1]]
+        values = predictor_of(fitted).inputs(entrant.testing, self.splits[fold][1])
         return self.ask(predictor_of(fitted), values, getattr(fitted, "n_jobs", None))
 
     def ask(self, predictor: Predictor, values: np.ndarray, n_jobs: int | None) -> ByCause:

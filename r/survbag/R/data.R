@@ -1,6 +1,6 @@
 # From a formula, data, weights and a subset, as R's models take them, to what Python reads.
 
-read_model <- function(formula, data, options, call, caller, na.action = NULL) {
+read_model <- function(formula, data, options, call, caller, na.action = NULL, as_is = FALSE) {
   check_named(options)
   formula <- stats::as.formula(formula, caller)
   if (length(formula) != 3L) stop("The formula needs an outcome on its left.", call. = FALSE)
@@ -10,10 +10,10 @@ read_model <- function(formula, data, options, call, caller, na.action = NULL) {
   rows <- read_subset(eval(call$subset, data, caller), data)
 
   found <- new.env()
-  model <- translate(formula, data, found)
+  model <- if (as_is) formula else translate(formula, data, found)
   options <- translate_options(options, data, found)
   data[names(found$columns)] <- found$columns
-  unit <- outcome_unit(formula[[2L]], data)
+  unit <- if (!as_is) outcome_unit(formula[[2L]], data)
   if (!is.null(na.action)) {
     kept <- apply_na_action(na.action, model, if (is.null(rows)) data else data[rows, , drop = FALSE])
     omitted <- attr(kept, "na.action")
@@ -40,7 +40,7 @@ read_model <- function(formula, data, options, call, caller, na.action = NULL) {
   if (!is.null(options[["cv"]])) options$cv <- read_cv(options$cv, nrow(data))
   frame <- python_frame(data)
   list(
-    text = formula_text(model), frame = frame, data = data, unit = unit,
+    text = formula_text(model), frame = frame, data = data, rows = rows, unit = unit,
     options = in_unit(options, unit), per_row = python_per_row(per_row, frame),
     na.action = if (!is.null(na.action)) omitted,
     # Its own environment might hold the patients, who would then be saved with the fit.

@@ -54,7 +54,7 @@ censoring_diagnostics <- function(formula, data, ..., weights, counts, subset) {
   input <- read_model(formula, data, list(...), match.call(), parent.frame())
   report <- on_data("censoring_diagnostics", input, "python")
   parts <- c("weights", "effective_size", "n_capped", "n_floored")
-  structure(class = "survbag_censoring_diagnostics", c(
+  structure(class = c("survbag_censoring_diagnostics", "survbag_result"), c(
     lapply(stats::setNames(nm = parts), invoke, target = report),
     list(survival = invoke(report, "survival", form = "table"), text = invoke(report, "__repr__"))
   ))

@@ -17,9 +17,9 @@ partial_dependence <- function(object, newdata, variable, ...) {
   )
 }
 
-hazard_ratios <- function(object, variable, ..., cause = NULL) {
-  member(object, "hazard_ratios", "hazard ratios", variable,
-    options = list(...), form = "table", model = model_of(object, cause)
+hazard_ratios <- function(object, variable = NULL, ..., cause = NULL) {
+  member(object, "hazard_ratios", "hazard ratios",
+    options = c(list(...), variable = variable), form = "table", model = model_of(object, cause)
   )
 }
 

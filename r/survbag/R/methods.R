@@ -25,11 +25,6 @@ print.summary.survbag <- function(x, ...) {
   invisible(x)
 }
 
-print.survbag_censoring_diagnostics <- function(x, ...) {
-  cat(x$text, "\n", sep = "")
-  invisible(x)
-}
-
 coef.survbag <- function(object, cause = NULL, ...) {
   member(object, "coef_", "coefficients", model = model_of(object, cause))
 }
@@ -47,7 +42,7 @@ nobs.survbag <- function(object, ...) as.integer(live(object)$facts$Rows)
 
 # With its dot written out, as update() needs.
 formula.survbag <- function(x, ...) {
-  if (is.null(x$call)) stop("A loaded model has no call, and so no formula.", call. = FALSE)
+  if (is.null(x$call)) stop("A loaded or recalibrated model has no call, and so no formula.", call. = FALSE)
   formula <- stats::as.formula(eval(x$call$formula, parent.frame()))
   if (!"." %in% all.vars(formula[[3L]])) return(formula)
   inputs <- lapply(live(x)$dot, as.name)
@@ -60,7 +55,7 @@ terms.survbag <- function(x, ...) stats::terms(formula(x), ...)
 
 update.survbag <- function(object, formula., ..., evaluate = TRUE) {
   call <- object$call
-  if (is.null(call)) stop("A loaded model has no call to update.", call. = FALSE)
+  if (is.null(call)) stop("A loaded or recalibrated model has no call to update.", call. = FALSE)
   old <- eval(call$formula, parent.frame())
   new <- if (missing(formula.)) old else stats::update(formula(object), formula.)
   constants <- if (!identical(environment(old), globalenv())) as.list(environment(old))

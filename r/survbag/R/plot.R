@@ -2,7 +2,7 @@
 
 plot.survbag <- function(x, type = c("importance", "risk", "curves", "survival", "incidence",
                                      "band", "stability", "dependence", "hazard_ratios"),
-                         newdata, top = if (type == "curves") 6 else 20, ..., variable,
+                         newdata, top = if (type == "curves") 6 else 20, ..., variable = NULL,
                          cause = NULL, times = NULL) {
   type <- match.arg(type)
   by_cause <- function(f, ...) do.call(f, c(list(quote(x), ...), cause = cause))
@@ -56,6 +56,11 @@ shade <- function(x, lower, upper, colour) {
     c(x[known], rev(x[known])), c(lower[known], rev(upper[known])),
     col = grDevices::adjustcolor(colour, 0.15), border = NA
   )
+}
+
+shade_steps <- function(x, lower, upper, colour) {
+  step <- function(y) rep(y, each = 2L)[-2L * length(y)]
+  shade(rep(x, each = 2L)[-1L], step(lower), step(upper), colour)
 }
 
 # Dots, the first on top, with any intervals.
@@ -131,10 +136,9 @@ plot_band <- function(band, ...) {
   look <- plot_lines(time, parts$survival, "topright", list(
     type = "s", ylim = 0:1, xlab = "Time", ylab = "Survival, with its band"
   ), ...)
-  step <- function(y) rep(y, each = 2L)[-2L * length(y)]
   colours <- rep_len(look$col, ncol(parts$lower))
   for (j in seq_along(colours)) {
-    shade(rep(time, each = 2L)[-1L], step(parts$lower[, j]), step(parts$upper[, j]), colours[j])
+    shade_steps(time, parts$lower[, j], parts$upper[, j], colours[j])
   }
   band
 }
@@ -148,6 +152,12 @@ plot_dependence <- function(table, cause, ...) {
 }
 
 plot_hazard_ratios <- function(table, ...) {
+  if (is.null(table$stop)) {
+    look <- list(xlim = 1, log = "x", xlab = "Hazard ratio, with any 95% interval")
+    plot_dots(table$hazard_ratio, table$term, table$lower, table$upper, look, ...)
+    graphics::abline(v = 1, lty = 3)
+    return(table)
+  }
   period <- paste("Time", signif(table$start, 3), "to", signif(table$stop, 3))
   parts <- lapply(table[c("hazard_ratio", "lower", "upper")], widen, period)
   values <- table[period == period[1L], 1L]

@@ -72,11 +72,15 @@ python_function <- function(f, name) {
     return(if (name == "model") packed else invoke(NULL, "CustomCensoring", packed, form = "python"))
   }
   reticulate::py_call(python("models")$prior_function, function(n, seed) {
-    state <- globalenv()$.Random.seed
-    on.exit(session$bridge$restore_generator(state))
-    set.seed(seed)
-    python_frame(f(n))
+    python_frame(with_seed(seed, f(n)))
   })
+}
+
+with_seed <- function(seed, value) {
+  state <- globalenv()$.Random.seed
+  on.exit(session$bridge$restore_generator(state))
+  set.seed(seed)
+  value
 }
 
 python_censoring_function <- function(f) {

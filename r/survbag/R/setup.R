@@ -43,7 +43,7 @@ start_python <- function() {
     )
   }
   host_censoring_models()
-  lapply(stats::setNames(nm = c("calls", "tables", "models", "export")), import)
+  lapply(stats::setNames(nm = c("calls", "tables", "models", "foreign", "export")), import)
 }
 
 refuse_python <- function(needs) {

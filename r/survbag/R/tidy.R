@@ -1,24 +1,33 @@
 # broom's three methods.
 
-tidy.survbag <- function(x, exponentiate = FALSE, ...) {
+tidy.survbag <- function(x, exponentiate = FALSE, conf.level = 0.95, ...) {
   causes <- live(x)$causes
   if (!x$estimator %in% c("Cox", "SurvivalDSA", "HazardDSA", "DSARegressor", "DSAClassifier")) {
     table <- importance_table(x)
     return(data.frame(term = rownames(table), table, row.names = NULL, check.names = FALSE))
   }
-  if (!length(causes)) return(tidy_coefficients(x, NULL, exponentiate))
+  if (!length(causes)) return(tidy_coefficients(x, NULL, exponentiate, conf.level))
   do.call(rbind, lapply(causes, function(cause) {
-    data.frame(cause, tidy_coefficients(x, cause, exponentiate))
+    data.frame(cause, tidy_coefficients(x, cause, exponentiate, conf.level))
   }))
 }
 
-tidy_coefficients <- function(object, cause, exponentiate) {
+tidy_coefficients <- function(object, cause, exponentiate, level) {
   coefficients <- as.matrix(coef(object, cause))
   table <- data.frame(term = rownames(coefficients), estimate = as.vector(coefficients))
   if (ncol(coefficients) > 1L) {
     table <- data.frame(y.level = rep(colnames(coefficients), each = nrow(coefficients)), table)
   }
-  if (exponentiate) table$estimate <- exp(table$estimate)
+  error <- if (object$estimator == "Cox") invoke(model_of(object, cause), "standard_error_")
+  if (!is.null(error)) {
+    ratios <- hazard_ratios(object, level = level, cause = cause)
+    table <- data.frame(table,
+      std.error = unname(error), statistic = table$estimate / unname(error), p.value = ratios$p,
+      conf.low = log(ratios$lower), conf.high = log(ratios$upper)
+    )
+  }
+  logs <- intersect(names(table), c("estimate", "conf.low", "conf.high"))
+  if (exponentiate) table[logs] <- exp(table[logs])
   table
 }
 

@@ -16,7 +16,7 @@ bagged_survival_trees(formula, data, ..., weights, counts, groups, subset,
 \value{
 A fit of class \code{"survbag"}, which \code{\link{saveRDS}} can keep; see \code{\link{predict.survbag}}
 and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
-\code{\link{survival_stack}} or \code{compare_models}.
+\code{\link{survival_stack}} or \code{\link{compare_models}}.
 }
 \section{Options}{
 A \code{prior} that is an R function takes the number of rows alone.

@@ -19,7 +19,7 @@ dsa_classification(formula, data, ..., weights, counts, groups, subset,
 \value{
 A fit of class \code{"survbag"}, which \code{\link{saveRDS}} can keep; see \code{\link{predict.survbag}}
 and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
-\code{\link{survival_stack}} or \code{compare_models}.
+\code{\link{survival_stack}} or \code{\link{compare_models}}.
 }
 \section{Options of dsa_regression}{
 % options of DSARegressor

@@ -8,13 +8,14 @@
 \title{What a Fit Has Learnt}
 \description{
 Rank the variables, trace the effect of one, or count how often D/S/A chooses each. \code{hazard_ratios}
-is for \code{\link{hazard_dsa}}, and \code{importance_curve} and \code{stability_table} for any D/S/A.
+is for \code{\link{hazard_dsa}} or, with a \code{level} and no \code{variable}, for \code{\link{ridge_cox}};
+\code{importance_curve} and \code{stability_table} are for any D/S/A.
 }
 \usage{
 importance_table(object, ...)
 permutation_importance(object, newdata, ...)
 partial_dependence(object, newdata, variable, ...)
-hazard_ratios(object, variable, ..., cause = NULL)
+hazard_ratios(object, variable = NULL, ..., cause = NULL)
 importance_curve(object, variable, ..., cause = NULL)
 stability_table(object, ..., cause = NULL)
 }

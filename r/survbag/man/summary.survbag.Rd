@@ -23,7 +23,7 @@ The usual methods, and those of broom.
 \method{formula}{survbag}(x, ...)
 \method{terms}{survbag}(x, ...)
 \method{update}{survbag}(object, formula., ..., evaluate = TRUE)
-\method{tidy}{survbag}(x, exponentiate = FALSE, ...)
+\method{tidy}{survbag}(x, exponentiate = FALSE, conf.level = 0.95, ...)
 \method{glance}{survbag}(x, ...)
 \method{augment}{survbag}(x, data, newdata = data, type.predict = NULL, ...)
 python_model(object)
@@ -33,6 +33,7 @@ python_model(object)
 \item{cause}{One of the competing risks.}
 \item{formula., evaluate}{As in \code{\link{update}}.}
 \item{exponentiate}{Whether to give hazard or odds ratios.}
+\item{conf.level}{That of the intervals, which only a Cox model without a penalty has.}
 \item{data, newdata}{The rows to predict.}
 \item{type.predict}{The \code{type} of \code{\link{predict.survbag}}.}
 \item{\dots}{For \code{update}, the arguments to change; \code{NULL} is a value like any other. For

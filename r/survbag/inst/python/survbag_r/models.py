@@ -66,3 +66,8 @@ def from_bytes(saved: bytearray) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.survbag")).write_bytes(bytes(saved))
         return survbag.load(path)
+
+
+def prediction_error(result: Any, cause: Any = None) -> pd.DataFrame:
+    """Give one cause's Brier score over time."""
+    return result._of(cause).prediction_error
