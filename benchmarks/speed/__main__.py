@@ -65,8 +65,8 @@ Columns are rows x covariates. Settings are the defaults, but "few" means {few} 
 
 {interfaces}
 
-Each call of the R package beside its Python twin, where `f` is `Surv(time, status) ~ .`. A fit in R also
-saves the model, so that `saveRDS` can keep it. The target for one row at 20,000 columns is 20 ms.
+Each call of the R package beside its Python twin, where `f` is `Surv(time, status) ~ .`. A fit in R
+also saves the model, for `saveRDS`. The target for one row at 20,000 columns is 20 ms.
 
 {from_r}
 
