@@ -25,13 +25,19 @@ test_that("components, constants and several classes export", {
   expect_equal(odds / rowSums(odds), predict(fit, iris), ignore_attr = TRUE)
 })
 
+test_that("long codes keep their levels", {
+  data <- transform(mtcars, site = 1e5 * (am + 1))
+  fit <- dsa_regression(mpg ~ factor(site), data, force = "factor(site)", maxsize = 1)
+  expect_equal(as_source(fit)(data), predict(fit, data), tolerance = 1e-12)
+})
+
 test_that("names and levels stay text", {
   data <- data.frame(mtcars$mpg, mtcars$wt, ifelse(mtcars$cyl > 4, '"); stop("x', "`\u00e9\\"))
   names(data) <- c("y", 'w`; stop("x") #', "newdata")
   fit <- dsa_regression(y ~ ., data, maxsize = 3, bootstrap = "efron", n_estimators = 5)
   expect_setequal(rownames(importance_table(fit)), names(data)[-1])
   expect_equal(as_source(fit)(data), predict(fit, data), tolerance = 1e-12)
-  expect_error(rewrite(quote(log(unlink("x"))), list()), "Cannot export a call to unlink")
+  expect_error(safe_code("x <- log(unlink(1))"), "Cannot export a call to unlink")
 })
 
 test_that("splines and intervals keep their knots and breaks", {

@@ -1,55 +1,53 @@
-"""A polynomial, laid out for R/export.R."""
+"""A polynomial, as the lines of its equation and the checks that R/export.R puts before them."""
 
 from typing import Any
 
+from survbag.explaining.equation import Page
 from survbag.inputs.formula.comparisons import written_values
 from survbag.inputs.formula.grammar import parse_expression
 from survbag.inputs.hints import UNKNOWN
-from survbag.inputs.lines import IS_MISSING
+from survbag.inputs.text import MISSING
+
+EVERY_DIGIT = 17
 
 
 def polynomial(model: Any) -> dict[str, Any]:
-    """Lay out a D/S/A model's polynomial, and how each column that it reads is computed."""
+    """Write a D/S/A model's polynomial, and tell how each column that it reads is coded."""
     design, fitted = model.design_, model.polynomial_.pruned()
-    atoms, columns = design.atoms, fitted.columns
-    n_main = len(design.features) - len(design.products)
-
-    def parts(feature: int, code: int) -> list[dict[str, Any]]:
-        # A factor is missing where the indicator of any of its levels is.
-        main = [(feature, max(code, 0) if design.n_levels[feature] else -1)]
-        return [
-            {
-                "name": atoms.names[atom],
-                "computed": bool(atom in atoms.computed),
-                "levels": list(atoms.levels.get(atoms.names[atom], ())),
-                "level": int(level) + 1,
-                "learnt": _learnt(atoms, atom) if atom in atoms.computed else None,
-            }
-            for atom, level in (main if feature < n_main else design.products[feature - n_main])
-        ]
-
-    arrays = ("fill", "low", "high", "shift", "scale")
+    atoms, page = design.atoms, Page(design, EVERY_DIGIT)
+    outputs = [f"score_{k}" for k in range(len(fitted.coef))]
+    page.scores([fitted], outputs, outputs)
+    used = design._atoms_of(fitted.columns.feature).nonzero()[0].tolist()
+    factors = [
+        {"value": page.terms.atom(atom), "levels": list(atoms.levels[atoms.names[atom]])}
+        for atom in used
+        if atoms.names[atom] in atoms.levels
+    ]
+    readers: dict[str, list[int]] = {}
+    for atom in used:
+        for name in atoms.inputs([atom]):
+            readers.setdefault(name, []).append(atom)
     return {
-        "parts": [*map(parts, columns.feature, columns.level)],
-        "is_missing": (columns.level == IS_MISSING).tolist(),
-        "numbered": {text: list(levels) for text, levels in atoms.numbered.items()},
-        "columns": {name: getattr(columns, name) for name in arrays},
-        "rotation": columns.rotation,
-        "terms": fitted.terms + 1.0,
-        "coef": fitted.coef.T,
+        "lines": str(page.text(type(model).__name__)),
+        "outputs": outputs,
+        "factors": factors,
+        "columns": [_coding(atoms, name, own) for name, own in readers.items()],
+        "unknown": f"^(?:{UNKNOWN.pattern})$",
     }
 
 
-def _learnt(atoms: Any, atom: int) -> dict[str, Any]:
-    """Give what the calls and comparisons in an expression learnt from the training rows."""
-    node = parse_expression(atoms.names[atom])
+def _coding(atoms: Any, name: str, readers: list[int]) -> dict[str, Any]:
+    """Tell whether a column is numbers and, if it may be text, which words mean missing."""
+    texts = [atoms.names[atom] for atom in readers]
+    levels = {level for text in texts for level in atoms.levels.get(text, ())}
+    numbered = {text: own for text, own in atoms.numbered.items() if name in text}
+    levels.update(*numbered.values(), atoms.compared.get(name, ()))
+    nodes = [parse_expression(atoms.names[atom]) for atom in readers if atom in atoms.computed]
+    written = [value for node in nodes for value in written_values(node, name)]
+    is_compared = bool(written and atoms.compared.get(name))
     return {
-        "column": atoms.part(atom) + 1,
-        "constants": {text: list(kept) for text, kept in atoms.constants.items()},
-        "trusted": {
-            text: [*levels, *written_values(node, text)]
-            for text, levels in atoms.compared.items()
-            if levels and written_values(node, text)
-        },
-        "unknown": f"^(?:{UNKNOWN.pattern})$",
+        "name": name,
+        "is_number": not (levels or written),
+        "missing": sorted(MISSING - levels),
+        "trusted": sorted({*levels, *written}) if is_compared else None,
     }
