@@ -5,11 +5,12 @@ SECONDS <- c(secs = 1, mins = 60, hours = 3600, days = 86400, weeks = 604800)
 seconds <- function(duration) as.double(duration, units = "secs")
 
 python_frame <- function(data) {
-  build_frame(unclass(split_surv_columns(data)), data)
+  columns <- unclass(split_surv_columns(data))
+  build_frame(columns, data, python("tables")$frame, as.list(as_utf8(names(columns))))
 }
 
-# `rows` is the data frame that the list of columns is from; `labels`, their names in Python.
-build_frame <- function(columns, rows, labels = as.list(as_utf8(names(columns)))) {
+# `rows` is the data frame that the list of columns is from. `make` takes the dots, then the parts.
+build_frame <- function(columns, rows, make, ...) {
   # Plain numbers cross as one matrix, since each crossing costs more than most columns do.
   plain <- lengths(lapply(columns, attributes), FALSE) == 0L
   numbers <- unlist(columns[plain], recursive = FALSE, use.names = FALSE)
@@ -20,7 +21,7 @@ build_frame <- function(columns, rows, labels = as.list(as_utf8(names(columns)))
   }
   # py_call() leaves the result in Python.
   reticulate::py_call(
-    python("tables")$frame, labels, matrix(as.double(numbers), nrow(rows), sum(plain)),
+    make, ..., matrix(as.double(numbers), nrow(rows), sum(plain)),
     unname(lapply(columns[!plain], plain_column)), which(unname(!plain)) - 1L,
     if (.row_names_info(rows) < 0L) NULL else as.list(as_utf8(rownames(rows)))
   )
@@ -107,17 +108,14 @@ check_frame <- function(data, name) {
 model_columns <- function(object, newdata) {
   check_frame(newdata, "newdata")
   model <- live(object)
-  found <- names(newdata) %in% model$read
-  columns <- .subset(newdata, found)
+  columns <- .subset(newdata, names(newdata) %in% model$read)
   # With all the columns, Python can tell which may be the missing one misspelt.
   if (length(columns) < length(model$read)) return(python_frame(newdata))
   if (!identical(names(columns), model$names)) {
-    model$labels <- invoke(python("tables")$pd, "Index", as.list(as_utf8(names(columns))),
-      form = "python"
-    )
+    model$fill <- python("tables")$Header(as.list(as_utf8(names(columns))))$fill
     model$names <- names(columns)
   }
-  build_frame(columns, newdata, model$labels)
+  build_frame(columns, newdata, model$fill)
 }
 
 new_rows <- function(newdata) {

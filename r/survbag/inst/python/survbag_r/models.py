@@ -46,7 +46,7 @@ def outcome(model: Any, data: pd.DataFrame, cause: Any = None) -> pd.DataFrame:
 
 def linear_predictor(model: Any, data: pd.DataFrame) -> np.ndarray:
     """Give a Cox model's log hazard ratio within a stratum."""
-    return model.predictor_._log_ratio(model._encode(data))
+    return model.predictor_.log_ratio(model._encode(data))
 
 
 def prior_function(draw: Callable) -> Callable:

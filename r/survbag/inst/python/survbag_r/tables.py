@@ -1,11 +1,13 @@
 """R's data frames as pandas's, and results as plain vectors that R can label."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survbag.inputs.r_objects import plain_nan
+from survbag.inputs.table import Table
 
 MICROSECONDS = 1e6  # nanoseconds would end in the year 2262
 
@@ -23,6 +25,21 @@ def frame(
         table = pd.concat([table, rest], axis=1).take(order, axis=1)
     table.columns = names
     return table
+
+
+class Header:
+    """Column names that come again and again. Reading 20,000 takes longer than predicting a row."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.labels = pd.Index(names)
+        self.table = Table(pd.DataFrame(np.empty((0, len(names))), columns=self.labels))
+        self.table.locate([])  # learns their positions
+
+    def fill(self, *parts: Any) -> Table:
+        """Make a table of these columns, from the other arguments of `frame`."""
+        table = copy(self.table)
+        table.source = frame(self.labels, *parts)
+        return table
 
 
 def column(kind: str, values: np.ndarray, levels: list[str] | None) -> Any:
