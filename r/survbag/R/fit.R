@@ -1,7 +1,10 @@
 # The functions that fit models. Their options go on to Python's constructors unread.
 
-fitter <- function(estimator) {
+fitter <- function(estimator, presets = NULL) {
   function(formula, data, ..., weights, counts, groups, subset, na.action = NULL, preset = NULL) {
+    if (!is.null(preset) && !identical(preset, presets)) {
+      stop("preset must be ", if (is.null(presets)) "NULL here" else dQuote(presets, FALSE), ".", call. = FALSE)
+    }
     model <- settings(paste(c(estimator, preset), collapse = "."), list(...))
     if (!missing(data)) return(fit_model(model, formula, data, match.call(), parent.frame(), na.action))
     if (any(c(PER_ROW, "subset", "na.action") %in% names(match.call()))) {
@@ -12,9 +15,9 @@ fitter <- function(estimator) {
   }
 }
 
-survival_dsa <- fitter("SurvivalDSA")
+survival_dsa <- fitter("SurvivalDSA", "sinisi2005")
 hazard_dsa <- fitter("HazardDSA")
-bagged_survival_trees <- fitter("BaggedSurvivalTrees")
+bagged_survival_trees <- fitter("BaggedSurvivalTrees", "ballante2023")
 ridge_cox <- fitter("Cox")
 kaplan_meier <- fitter("KaplanMeier")
 survival_stack <- fitter("SurvivalStack")

@@ -42,7 +42,12 @@ SEQUENCES <- c("values", "thresholds", "periods", "linear")
 
 to_python <- function(value, name = "") {
   if (is.null(value) || inherits(value, "python.builtin.object")) return(value)
-  if (inherits(value, "survbag_settings")) return(construct(value))
+  if (inherits(value, "survbag_settings")) {
+    if (!is.null(attr(value, "formula"))) {
+      stop("These models share one formula, so give them none of their own.", call. = FALSE)
+    }
+    return(construct(value))
+  }
   if (inherits(value, "survbag")) return(python_model(value))
   if (inherits(value, "formula")) return(formula_text(value))
   if (is.data.frame(value)) return(python_frame(value))

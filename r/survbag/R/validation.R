@@ -181,6 +181,7 @@ instability <- function(model, formula, data, time, ..., newdata = NULL, weights
       if (is_fit && !is.null(model$call[[name]])) call[[name]] <- model$call[[name]]
     }
   }
+  if (!is_fit && identical(formula, attr(model, "formula"))) attr(model, "formula") <- NULL
   options <- seeded(list(time = time, new = newdata, .model = model, ...))
   na.action <- if (is_fit) eval(model$call$na.action, parent.frame())
   input <- read_model(formula, data, options, call, parent.frame(), na.action)

@@ -85,6 +85,8 @@ test_that("trees and the stack fit, and say what they lack", {
   expect_output(print(trees), "Rows: +137")
   expect_error(coef(trees), "BaggedSurvivalTrees has no coefficients")
   stack <- survival_stack(outcome, veteran, estimators = list(dsa = fit, trees = trees), cv = 2)
+  expect_error(survival_stack(outcome, veteran, estimators = list(cox = ridge_cox(~age))), "one formula")
+  expect_error(ridge_cox(preset = "sinisi2005"), "preset must be NULL")
   expect_gt(cor(predict(stack, veteran), risk), 0.8)
 })
 
