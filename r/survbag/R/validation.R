@@ -55,6 +55,8 @@ risk_function <- function(model, data) {
     stop('Other packages\' models need install.packages("riskRegression").', call. = FALSE)
   }
   force(model)
+  # riskRegression overflows the stack on a Surv column.
+  data <- split_surv_columns(data)
   function(rows, times, cause) {
     arguments <- list(quote(model), quote(data[rows, , drop = FALSE]), times = as.vector(times))
     risks <- as.matrix(do.call(riskRegression::predictRisk, c(arguments, cause = cause)))

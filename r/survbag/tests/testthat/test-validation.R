@@ -33,6 +33,7 @@ test_that("validate_fits scores our fits, coxph and tables as Score does", {
 })
 
 test_that("a model brings its outcome, and subset selects a table's rows too", {
+  cohort$y <- with(cohort, Surv(time, status))
   older <- validate_fits(theirs, cohort[cohort$age > 50, ], times = 90)
   risks <- predict(fit, cohort, "incidence", times = 90)
   result <- validate_fits(list(table = risks), outcome, cohort, subset = age > 50)
