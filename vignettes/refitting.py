@@ -65,8 +65,9 @@ print((100 * cells.mean().assign(se=cells["change"].sem())).round(2).to_string()
 # %% [markdown]
 # ## The answer
 #
-# Refitting hardly matters. No change is more than about one and a half standard errors from 0, and
-# none exceeds 3% of the error, whereas the choice of loss moves it by a fifth or more. What
-# differences there are mostly favour refitting, and it was nowhere clearly worse, so
-# `refit_censoring=True` is the default: with Kaplan-Meier it costs next to nothing. With hare it
-# multiplies R's work by the number of resamples, and `refit_censoring=False` is a safe saving.
+# Refitting hardly matters. Eleven of the twelve changes are within one and a half standard errors
+# of 0. The other favours refitting: hare's error under the inverse-weighted loss falls by 6%. The
+# choice of loss moves the error far more, by a ninth to two fifths. Refitting was nowhere clearly
+# worse, so `refit_censoring=True` is the default: with Kaplan-Meier it costs next to nothing. With
+# hare it multiplies R's work by the number of resamples, and under the default loss
+# `refit_censoring=False` is a safe saving.
