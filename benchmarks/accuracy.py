@@ -61,7 +61,7 @@ Large sets are sampled down to 6,000 rows, or 12,000 for hdfail. Left out are {d
 | Hazard, DSA, Trees, Stack, Cox | `HazardDSA()`, `SurvivalDSA()`, `BaggedSurvivalTrees()`, `SurvivalStack()`, `Cox()` |
 | LightGBM | A Poisson model of 8 periods, as the mean of five early-stopped fits |
 | xgboost | Cox's loss, as the mean of five early-stopped fits |
-| mgcv | R's additive Cox model, with a penalised spline for each number; not on wide sets |
+| mgcv | R's additive Cox model, with a penalised spline for each number if there are 8 rows for each; not on wide sets |
 | CV Cox | scikit-survival's ridge Cox, tuned by 3-fold cross-validation; not on large sets |
 | Forest | scikit-survival's random survival forest, of 100 trees with leaves of 15; not on large sets |
 

@@ -17,6 +17,7 @@ from sksurv.linear_model.coxph import BreslowEstimator
 ADDITIVE_COX = """function(X, time, event) {
   data <- data.frame(X, time = time)
   curved <- apply(X, 2, function(x) length(unique(x))) >= 10
+  curved <- curved & 8 * sum(curved) < nrow(X)  # or else there are too few rows for splines
   data$Z <- cbind(X[, !curved, drop = FALSE])
   terms <- c(sprintf("s(X%d, bs = 'cs', k = 5)", which(curved)), if (!all(curved)) "Z")
   names(data)[seq_len(ncol(X))] <- paste0("X", seq_len(ncol(X)))
