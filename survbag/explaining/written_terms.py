@@ -1,5 +1,6 @@
 """A formula's terms as arithmetic, with all that they learnt from the training rows spelt out."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,8 @@ from survbag.inputs.lines import IS_MISSING
 
 # A spline's columns are of size 1, so a piece that never reaches this is rounding.
 NEGLIGIBLE = 1e-11
+# The levels that R may write with an exponent.
+SHORTENED = re.compile(r"-?(\d+0{5}|0\.000\d+)")
 
 
 class WrittenTerms:
@@ -22,6 +25,9 @@ class WrittenTerms:
     def __init__(self, design: Design, digits: int) -> None:
         self.design, self.atoms, self.digits = design, design.atoms, digits
         self.computed, self.definitions = set(design.atoms.computed), list[str]()
+        if any(SHORTENED.fullmatch(each) for own in self.atoms.levels.values() for each in own):
+            note = "so that R compares a code such as 100000 in full, and not as 1e+05"
+            self.definitions.append(f"options(scipen = 99)  # {note}")
         self._bases: dict[str, list[str]] = {}
         self._prefixes: dict[str, str] = {}
         self._counts: dict[str, int] = {}

@@ -1,5 +1,6 @@
 """The printed text, run as it stands, gives the model's own predictions."""
 
+import subprocess
 import warnings
 
 import numpy as np
@@ -128,3 +129,12 @@ def test_bad_arguments():
 def test_default_times_are_round():
     times = [line.split()[0][9:] for line in fitted("cox").equation().split("\n")[-5:]]
     assert np.array(times, float).tolist() == [2, 4, 6, 8, 10]
+
+
+@pytest.mark.r
+def test_r_matches_a_level_that_it_would_write_with_an_exponent():
+    data = DATA.assign(site=100_000.0 * DATA["male"].astype(float))
+    fit = sb.Cox(0).fit("Surv(time, status) ~ factor(site)", data)
+    code = f"site <- c(0, 100000)\n{fit.equation()}\ncat(diff(score))"
+    found = subprocess.check_output(["Rscript", "-"], input=code, text=True)
+    assert float(found) == pytest.approx(fit.coef_.item(), rel=1e-5)
