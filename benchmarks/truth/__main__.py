@@ -16,8 +16,8 @@ PAGE = """# Distance from known curves
 
 rewrites this page; `--help` tells how to print a part of it. DSA, Hazard, Trees, Stack and Cox
 are `SurvivalDSA()`, `HazardDSA()`, `BaggedSurvivalTrees()`, `SurvivalStack()` and `Cox()`. Right
-Cox is `Cox(0)` given the true terms alone, which the others must find. It is blank where no Cox model is
-right, or where there is no term.
+Cox is `Cox(0)` given the true terms alone, which the others must find. It is blank where no
+Cox model is right, or where there is no term.
 
 Each figure is a mean over {seeds} data sets. The stack, which costs the most, has
 only the first {stack_seeds} of them, at the stated size, so its figures are noisier.
