@@ -238,7 +238,7 @@ class InterruptedNotes:
     [
         (
             sb.SurvivalStack({"km": sb.KaplanMeier()}),
-            "validation.stacking.error_products",
+            "validation.stack_losses.error_products",
             interrupt,
         ),
         (sb.SurvivalDSA(), "dsa.selection._predict_validation", lambda *_: (0, InterruptedNotes())),
