@@ -59,7 +59,7 @@ Weibull. Strength is the standard deviation of the log hazard ratio.
 {distance}
 
 The mean below gives the null, linear and non-linear signals a third each. Ratio is the trees' mean
-over the better of Cox's and Forest's, with a 95% bootstrap interval. The project's target is 0.5.
+over the better of Cox's and Forest's, with a 95% bootstrap interval.
 
 {means}
 
