@@ -150,6 +150,11 @@ class Fold:
         """How many terms come first in each model of a path, without having been searched for."""
         return 0
 
+    @property
+    def period_shares(self) -> np.ndarray | None:
+        """If the outputs are periods of follow-up, the weight of each in an average over time."""
+        return None
+
     def tasks(self, number: int, searches: list[int]) -> list[Task]:
         """Divide the searches of this fold, the `number`-th of its list, into tasks."""
         tasks = []

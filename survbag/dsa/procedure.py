@@ -10,7 +10,6 @@ import pandas as pd
 from survbag.consistency import require
 from survbag.dsa.bagging import fill_bag
 from survbag.dsa.fold import Fold, Problem, SeededSplit, learn_fold
-from survbag.dsa.hazard.fold import HazardFold
 from survbag.dsa.importance import Effects, measure_importance
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.selection import (
@@ -89,7 +88,7 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     average = bag.average(weights)
     polynomial = average.pruned()
     by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
-    shares = fold.episodes.pair_shares() if isinstance(fold, HazardFold) else None
+    shares = fold.period_shares
     importance, effects = measure_importance(polynomial, by_resample, problem.sample, shares)
     by_size = {}
     for free, size in enumerate(grid.sizes.tolist()):

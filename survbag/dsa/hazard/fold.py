@@ -56,6 +56,11 @@ class HazardFold(Fold):
         """The number of the start's terms."""
         return len(self.columns) * self._is_bagged
 
+    @cached_property
+    def period_shares(self) -> np.ndarray:
+        """Each period's share of the comparable pairs."""
+        return self.episodes.pair_shares()
+
     @property
     def kept_rest(self) -> Polynomial:
         """The start's part that the final model has besides the searches': unbagged, none."""

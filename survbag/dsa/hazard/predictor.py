@@ -31,7 +31,7 @@ class HazardRegression(Regression, Predictor):
         """Estimate the baselines that go with the final fold's `polynomial`."""
         log_ratios = fold.log_ratios(polynomial.values(sample.values), np.arange(len(sample)))
         baselines = fold.episodes.baselines(log_ratios)
-        return cls(polynomial, fold.kept_rest, fold.cuts, fold.episodes.pair_shares(), baselines)
+        return cls(polynomial, fold.kept_rest, fold.cuts, fold.period_shares, baselines)
 
     def response(self, values: np.ndarray) -> np.ndarray:
         """Give the log hazard ratios, in shape (n_periods, n_rows)."""
