@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from survbag.compiled import kernel
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
@@ -42,31 +43,37 @@ class Belief:
 
 
 class Block(NamedTuple):
-    """Terms of shape (n_rows, n_terms), which stand for, or were picked from, `n_candidates`."""
+    """Neighbouring terms, which stand for, or were picked from, `n_candidates`."""
 
-    terms: np.ndarray
+    size: int
     belief: Belief
     n_candidates: float
 
 
-def fit_adaptive_cox(blocks: Sequence[Block], sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
+def fit_adaptive_cox(
+    X: np.ndarray, blocks: Sequence[Block], sweep: Sweep
+) -> tuple[np.ndarray, np.ndarray]:
     """Approximate the posterior mean and variance of each term's coefficient.
 
     Before each Newton step, every term gets the ridge penalty that would give it its posterior
-    mean, if the other terms kept their penalties and the likelihood were quadratic.
+    mean, if the other terms kept their penalties and the likelihood were quadratic. The rows of
+    `X` are in the order of `sweep`.
     """
-    X = np.ascontiguousarray(np.hstack([block.terms for block in blocks])[sweep.order])
-    sizes = [block.terms.shape[1] for block in blocks]
+    blocks = [block for block in blocks if block.size]
+    if not blocks:
+        return np.empty(0), np.empty(0)
+    sizes = [block.size for block in blocks]
     spans = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
     penalty = np.repeat([block.n_candidates / FIRST_VARIANCE for block in blocks], sizes)
     variance = np.empty(len(penalty))
 
     def propose(fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         information, score = fit.information(), fit.score()
-        covariance = np.linalg.inv(information + np.diag(penalty))
+        root = _root_of_covariance(information, penalty)
         # What the data say of each term, once its own penalty is taken away.
-        precision = np.maximum(1 / covariance.diagonal() - penalty, 0)
-        pull = covariance @ (score + information @ fit.coef) / covariance.diagonal()
+        whole = 1 / np.einsum("ij,ij->j", root, root)
+        precision = np.maximum(whole - penalty, 0)
+        pull = root @ (score + information @ fit.coef) @ root * whole
         by_block = [
             posterior_gain(pull[span], precision[span], block.belief, block.n_candidates)
             for span, block in zip(spans, blocks, strict=True)
@@ -76,11 +83,20 @@ def fit_adaptive_cox(blocks: Sequence[Block], sweep: Sweep) -> tuple[np.ndarray,
         wanted = 1 / gain - precision
         # Half steps keep correlated terms from handing an effect back and forth.
         penalty[:] = np.sqrt(penalty * wanted) if n_steps else wanted
-        gradient = score - penalty * fit.coef
-        return np.linalg.solve(information + np.diag(penalty), gradient), gradient, penalty
+        root, gradient = _root_of_covariance(information, penalty), score - penalty * fit.coef
+        return root @ gradient @ root, gradient, penalty
 
     start = PartialLikelihood(sweep, X, np.zeros(len(penalty)))
     return ascend(start, propose, MOST_STEPS, TOLERANCE).coef, variance
+
+
+def _root_of_covariance(information: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Give the triangle R for which ``R.T @ R`` is the inverse of the penalised information."""
+    matrix = information.copy()
+    # Among copies of a term, rounding must not outweigh the penalty.
+    matrix.flat[:: len(matrix) + 1] += penalty + 1e-12 * information.diagonal()
+    factor = dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
+    return dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def posterior_gain(
@@ -92,9 +108,7 @@ def posterior_gain(
     Given its prior variance, a coefficient has the mean ``gain * pull`` and the variance ``gain``.
     """
     moments = np.zeros((2, len(pull)))
-    if len(pull):
-        counts = float(belief.n_active), float(n_candidates)
-        _average(pull, precision, belief.chances, *counts, moments)
+    _average(pull, precision, belief.chances, float(belief.n_active), float(n_candidates), moments)
     return moments
 
 

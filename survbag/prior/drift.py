@@ -10,6 +10,7 @@ import numpy as np
 
 from survbag.consistency import ANY, check_arrays, check_times
 from survbag.inputs.design import Design
+from survbag.prior.chunks import total
 from survbag.prior.screening import largest
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.sweep import Sweep
@@ -76,7 +77,6 @@ def fit_drift(scores: np.ndarray, lines: np.ndarray, terms: np.ndarray, sweep: S
     chance = CHANGING / np.append(1, np.full(len(best), 1 + len(terms)))
     level, effects = np.zeros(len(deaths)), np.zeros((X.shape[1], len(deaths)))
     for _ in range(MOST_STEPS):
-        score, information = derivatives(X, deaths, expected)
         pull = score - shrunk + information * effects
         steps = _posterior_mean(pull, information, root, chance) - effects
         lengths = (steps**2 * information).sum(axis=1)
@@ -89,6 +89,7 @@ def fit_drift(scores: np.ndarray, lines: np.ndarray, terms: np.ndarray, sweep: S
         balance = deaths.sum(axis=1) / expected.sum(axis=1)
         expected *= balance[:, None]
         level += np.log(balance)
+        score, information = derivatives(X, deaths, expected)
     if not effects.any():
         return Drift()
     changing = effects[1:].any(axis=1)
@@ -151,9 +152,14 @@ def derivatives(
     X: np.ndarray, deaths: np.ndarray, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the score and the information of each column in each period."""
-    total = expected @ X
-    information = expected @ X**2 - total**2 / expected.sum(axis=1, keepdims=True)
-    return (deaths @ X - total).T, information.T.clip(0)
+
+    def sums(rows: slice) -> np.ndarray:
+        x, due = X[rows], expected[:, rows]
+        return np.array([deaths[:, rows] @ x, due @ x, due @ x**2])
+
+    observed, due, squares = total(sums, *X.shape)
+    information = squares - due**2 / expected.sum(axis=1, keepdims=True)
+    return (observed - due).T, np.maximum(information.T, 0)
 
 
 def _posterior_mean(

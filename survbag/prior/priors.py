@@ -20,8 +20,6 @@ from survbag.prior.linear_scores import exponential_score, known_score, read_coe
 from survbag.prior.risk_score import RiskScore
 from survbag.survival.cox.partial_likelihood import relative_risk
 
-MOST_FITTED_ROWS = 50_000
-
 Draws = tuple[np.ndarray, Outcome]
 
 
@@ -150,12 +148,10 @@ class CheckedPrior:
         """Learn what is left open from the cohort, or else from `sample`."""
         present = sample if sample.weight.all() else sample.take(np.flatnonzero(sample.weight))
         source = present if self.cohort is None else self.cohort
-        stride = -(-len(source) // MOST_FITTED_ROWS)
-        some = source if stride == 1 else source.take(np.argsort(source.outcome.event)[::stride])
         if self.coef is not None:
-            score = known_score(some, self.coef)
+            score = known_score(source, self.coef)
         else:
-            score = (exponential_score if self.times == "exponential" else cox_score)(some)
+            score = (exponential_score if self.times == "exponential" else cox_score)(source)
         scores = score(source.values)
         knots = fit_baseline(source, relative_risk(scores), present.outcome, self.times)
         columns = ColumnDraws.of(source, self.uniform, self.given or {})

@@ -50,6 +50,8 @@ class Regressors:
         standard = scaling.standardise(self.design.expand(values).clip(scaling.low, scaling.high))
         # A factor's centred indicators sum to 0.
         first_levels = [-standard[:, owner == factor].sum(axis=1) for factor in self.references]
+        if not first_levels and not len(self.incomplete):
+            return np.ascontiguousarray(standard)
         return np.column_stack([standard, *first_levels, absences(values, self.incomplete)])
 
     def shapes(self, lines: np.ndarray) -> np.ndarray:

@@ -7,11 +7,10 @@ import numpy as np
 
 from survbag.consistency import check_arrays, require, within
 from survbag.inputs.design import Design
+from survbag.prior.chunks import by_chunks
 from survbag.prior.drift import Drift
 from survbag.prior.regressors import Regressors
 from survbag.survival.cox.partial_likelihood import relative_risk
-
-VALUES_PER_BLOCK = 30_000
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,15 @@ class RiskScore:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Give each row's log hazard ratio, over the whole of follow-up."""
-        return self._in_blocks(self._sum, values)
+        return self._of_terms(self._sum, values)
 
     def ratios(self, values: np.ndarray) -> np.ndarray:
         """Give each row's hazard ratio in each of the drift's periods."""
-        shape = self.drift.level.shape
-        return relative_risk(self._in_blocks(lambda X: self.drift(self._sum(X), X), values, shape))
+        return relative_risk(self._of_terms(lambda X: self.drift(self._sum(X), X), values))
 
     def uncertainty(self, values: np.ndarray) -> np.ndarray:
         """Give the variance of each row's score, as if the effects' errors were independent."""
-        return self._in_blocks(
+        return self._of_terms(
             lambda X: np.einsum("ij,j->i", (X - self.mean) ** 2, self.coef_variance), values
         )
 
@@ -68,13 +66,5 @@ class RiskScore:
         # Unlike BLAS, einsum adds in one order for every row, so equal rows tie exactly.
         return np.einsum("ij,j->i", terms, self.coef)
 
-    def _in_blocks(
-        self,
-        work: Callable[[np.ndarray], np.ndarray],
-        values: np.ndarray,
-        shape: tuple[int, ...] = (),
-    ) -> np.ndarray:
-        out, size = np.empty((len(values), *shape)), VALUES_PER_BLOCK // (len(self.coef) + 1) + 1
-        for start in range(0, len(values), size):
-            out[start : start + size] = work(self.terms(values[start : start + size]))
-        return out
+    def _of_terms(self, work: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+        return by_chunks(lambda rows: work(self.terms(values[rows])), len(values), len(self.coef))

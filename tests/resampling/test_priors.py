@@ -12,7 +12,6 @@ from survbag.datasets import simulate_survival
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.weights import Weights
-from survbag.prior import priors
 from survbag.prior.linear_scores import fit_exponential
 from survbag.prior.priors import read_prior
 from survbag.survival.risk_sets import kaplan_meier
@@ -100,7 +99,7 @@ def test_the_default_score_finds_slopes_and_products_and_shrinks_noise(monkeypat
     X = 10 * X + 50
     assert np.std(fit_prior(None, read_survival(X, y)).score(X) - truth) < 0.25
     assert np.std(fit_prior(None, read_survival(X, rng.permutation(y))).score(X)) < 0.1
-    monkeypatch.setattr(priors, "MOST_FITTED_ROWS", 500)
+    monkeypatch.setattr("survbag.prior.cox_score.MOST_FITTED_ROWS", 500)
     assert np.std(fit_prior(None, read_survival(X, y)).score(X) - truth) < 0.35
 
 

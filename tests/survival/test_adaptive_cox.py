@@ -56,7 +56,7 @@ def test_the_fit_is_near_the_posterior_of_the_partial_likelihood(effect):
     sd = np.sqrt(posterior @ (draws - mean) ** 2)
 
     sets = make_sweep(Outcome(np.arange(60.0, 0, -1), np.ones(60, bool)), Weights(np.ones(60)))
-    coef, variance = fit_adaptive_cox([Block(X, BELIEF, 3)], sets)
+    coef, variance = fit_adaptive_cox(X[sets.order], [Block(3, BELIEF, 3)], sets)
     assert (np.abs(coef - mean) < 0.25 * sd).all()
     assert np.allclose(np.sqrt(variance), sd, rtol=0.2)
 
@@ -66,7 +66,7 @@ def test_many_events_give_the_unpenalised_fit():
     X = rng.normal(size=(20_000, 2)) @ [[1, 0.6], [0, 0.8]]
     outcome = Outcome(rng.exponential(np.exp(X @ [1.5, -1])), rng.random(20_000) < 0.8)
     sweep = make_sweep(outcome, Weights(np.ones(20_000)))
-    coef, variance = fit_adaptive_cox([Block(X, BELIEF, 2)], sweep)
+    coef, variance = fit_adaptive_cox(X[sweep.order], [Block(2, BELIEF, 2)], sweep)
     plain = fit_cox(X, sweep, penalty=0)
     assert np.allclose(coef, plain.coef, atol=0.002)
     assert np.allclose(np.sqrt(variance), standard_errors(plain.likelihood), rtol=0.02)
