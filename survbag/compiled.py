@@ -36,6 +36,13 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """View any numbers in one form, as a kernel is compiled anew for each that it meets."""
+    view = np.ascontiguousarray(array, float).view()
+    view.flags.writeable = False
+    return view
+
+
 def _compile(function: Function, cache: bool = False, **options: Any) -> Function:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, compile_cached(function, options) if cache else njit(**options)(function))

@@ -127,14 +127,14 @@ class BoundAdaptive:
 
     def fit(self, weights: np.ndarray) -> CensoringSurvival:
         """Test for dependence, and fit the model that the test asks for."""
-        shared, hazard = self.kaplan_meier.fit(weights), self.sets.hazard(weights)
+        shared = self.kaplan_meier.fit(weights)
         found = self.suspects.test(self.episodes.outcome, self.sets, weights)
         if not found.names:
             choice = "Kaplan-Meier, as censoring shows no dependence on the covariates"
             return ChosenKaplanMeier(
                 shared.floor, shared.notes, shared.curve, True, self.kaplan_meier, choice=choice
             )
-        risk = found.risk()
+        risk, hazard = found.risk(), self.sets.hazard(weights)
         # Breslow's steps are lengthened, so that equal risks give Kaplan-Meier's curve on ties too.
         stretch = ratio(-np.log1p(-hazard.clip(max=1 - 1e-12)), hazard)
         baseline = np.append(0.0, (stretch * self.sets.hazard(weights, risk)).cumsum())

@@ -14,7 +14,7 @@ from survbag.inputs.lines import Lines, offered_lines
 from survbag.inputs.messages import show
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling, without_long_tails
+from survbag.inputs.scaling import Scaling, tail_limits
 from survbag.inputs.weights import Weights
 from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
@@ -39,14 +39,16 @@ class Dependence(NamedTuple):
     """What the columns' tests found about the hazard of an outcome."""
 
     names: str  # of the significant columns; empty if there are none
-    strongest: np.ndarray  # (n_rows, n_columns)
+    columns: np.ndarray  # (n_rows, n_columns)
+    strongest: np.ndarray  # their positions
     outcome: Outcome
     weights: Weights
 
     def risk(self) -> np.ndarray:
         """Give each row's relative risk, by a shrunken Cox model of the strongest columns."""
-        coef = fit_cox(self.strongest, make_sweep(self.outcome, self.weights)).coef
-        return np.exp((self.strongest @ coef).clip(-CERTAIN, CERTAIN))
+        X = self.columns.take(self.strongest, axis=1)
+        coef = fit_cox(X, make_sweep(self.outcome, self.weights)).coef
+        return np.exp((X @ coef).clip(-CERTAIN, CERTAIN))
 
 
 @dataclass(frozen=True)
@@ -69,17 +71,20 @@ class Suspects:
         """Test each column's effect on the hazard of `outcome`."""
         X, hazard = self._columns(weights), np.append(0.0, sets.hazard(weights).cumsum())
         residuals = weights * (sets.event - (hazard[sets.last + 1] - hazard[sets.first]))
-        scores = sparse.csr_array((residuals, (self.sample.subject, np.arange(len(X))))) @ X
         # Sums by subject allow for weights and repeats; the 1 keeps rounding from counting.
-        statistic = scores.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", scores, scores) + 1)
+        if self.sample.groups is None:
+            squares = np.einsum("i,ij,ij->j", residuals**2, X, X)
+        else:
+            scores = sparse.csr_array((residuals, (self.sample.groups, np.arange(len(X))))) @ X
+            squares = np.einsum("ij,ij->j", scores, scores)
+        statistic = (residuals @ X) ** 2 / (squares + 1)
         n_found = np.count_nonzero(statistic > chdtri(1, LEVEL / max(len(statistic), 1)))
         strongest = np.argsort(-statistic.round(9), kind="stable")[:MOST_COLUMNS]
         names = show(self.lines.take(strongest[:n_found]).names(self.design)) if n_found else ""
-        return Dependence(
-            names, X[:, strongest], outcome, replace(self.sample.weights, given=weights)
-        )
+        return Dependence(names, X, strongest, outcome, replace(self.sample.weights, given=weights))
 
     def _columns(self, weights: np.ndarray) -> np.ndarray:
-        matrix, rows = self.lines.read(self.values), weights > 0
-        scaling = Scaling.learn(without_long_tails(matrix[rows]), weights[rows]).for_ridge()
+        matrix = self.lines.read(self.values)
+        matrix.clip(*tail_limits(matrix.compress(weights > 0, axis=0)), out=matrix)
+        scaling = Scaling.learn(matrix, weights).for_ridge()
         return scaling.standardise(matrix.clip(scaling.low, scaling.high, out=matrix))

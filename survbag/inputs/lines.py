@@ -8,6 +8,7 @@ import pandas as pd
 
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
+from survbag.inputs.scaling import ranges
 
 # In place of a level.
 NUMBER, IS_MISSING = -1, -2
@@ -27,18 +28,21 @@ class Lines:
 
     def take(self, columns: np.ndarray) -> Self:
         """Select columns."""
-        arrays = {k: v[columns] for k, v in vars(self).items() if np.ndim(v) == 1}
-        return replace(self, **arrays)
+        return replace(self, **{k: v[columns] for k, v in self._by_column().items()})
 
     def then(self, others: Self) -> Self:
         """Append columns."""
-        arrays = {k: v for k, v in vars(self).items() if np.ndim(v) == 1}
-        return replace(self, **{k: np.append(v, vars(others)[k]) for k, v in arrays.items()})
+        arrays = self._by_column().items()
+        return replace(self, **{k: np.concatenate([v, vars(others)[k]]) for k, v in arrays})
+
+    def _by_column(self) -> dict[str, np.ndarray]:
+        return {k: v for k, v in vars(self).items() if getattr(v, "ndim", 0) == 1}
 
     def read(self, values: np.ndarray) -> np.ndarray:
         """Compute the columns from the features' values; NaN is missing."""
-        matrix = values.take(self.feature, axis=1)
-        if len(coded := np.flatnonzero(self.level != NUMBER)):
+        in_order = len(self) == values.shape[1] and (self.feature == np.arange(len(self))).all()
+        matrix = values.copy() if in_order else values.take(self.feature, axis=1)
+        if len(coded := (self.level != NUMBER).nonzero()[0]):
             codes, level = matrix[:, coded], self.level[coded]
             unknown = np.where(level == IS_MISSING, 1.0, np.nan)
             matrix[:, coded] = np.where(np.isnan(codes), unknown, codes == level)
@@ -74,21 +78,19 @@ def offered_lines(sample: Sample, missingness: bool) -> Lines:
 
     Levels come in the order of the rows, so that neither their names nor the reference matters.
     """
-    values = sample.values if sample.weight.all() else sample.values[sample.weight > 0]
-    n_levels = sample.design.n_levels
-    varies = np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0)
+    values, rows, n_levels = sample.values, sample.weight > 0, sample.design.n_levels
+    low, high, n_missing = ranges(values, sample.weight)
+    varies = low < high
     numbers = np.flatnonzero(varies & (n_levels <= 2))
     pairs = [(numbers, np.where(n_levels[numbers], 1, NUMBER))]
     for feature in np.flatnonzero(varies & (n_levels > 2)):
-        codes = pd.unique(values[:, feature])
+        codes = pd.unique(values[rows, feature])
         codes = codes[~np.isnan(codes)]
         pairs.append((np.full(len(codes), feature), codes))
     if missingness:
-        missing = np.isnan(values)
-        counts = missing.sum(axis=0)
-        often = np.flatnonzero(np.minimum(counts, len(values) - counts) >= LEAST_MISSING)
+        often = np.flatnonzero(np.minimum(n_missing, rows.sum() - n_missing) >= LEAST_MISSING)
         # Features that are missing together need one indicator.
-        distinct = [*{missing[:, j].tobytes(): j for j in often[::-1]}.values()]
+        distinct = [*{np.isnan(values[rows, j]).tobytes(): j for j in often[::-1]}.values()]
         pairs.append((np.array(distinct), np.full(len(distinct), IS_MISSING)))
     lines = Lines(*(np.concatenate(part).astype(np.int64) for part in zip(*pairs, strict=True)))
     return lines.take(lines.feature.argsort(kind="stable"))

@@ -35,6 +35,11 @@ class Outcome:
         """Whether each row had an event, of any cause."""
         return self.cause > 0
 
+    @cached_property
+    def clock(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct times in order, and each row's position among them."""
+        return np.unique(self.time, return_inverse=True)
+
     @property
     def start(self) -> np.ndarray:
         """When each row entered: 0 by default."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from survbag.inputs.design import Design
 from survbag.inputs.outcome import Outcome
-from survbag.inputs.scaling import ROUNDING
+from survbag.inputs.scaling import ROUNDING, ranges
 from survbag.inputs.table import Table
 from survbag.inputs.weights import Weights
 
@@ -74,11 +74,9 @@ class Sample:
     @cached_property
     def varying(self) -> np.ndarray:
         """The features that tell rows of positive weight apart, if only by being missing."""
-        values = self.values if self.weight.all() else self.values[self.weight > 0]
-        low = np.fmin.reduce(values, axis=0, initial=np.inf)
-        # Unlike fmax, max gives NaN if any value is missing.
-        high = values.max(axis=0, initial=-np.inf)
-        return np.flatnonzero(np.isfinite(low) & ~(high - low <= ROUNDING * np.abs(low)))
+        low, high, n_missing = ranges(self.values, self.weight)
+        varies = (n_missing > 0) | (high - low > ROUNDING * np.abs(low))
+        return np.flatnonzero(np.isfinite(low) & varies)
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -126,7 +124,7 @@ class Sample:
             weights, groups = replace(weights, patient=np.arange(len(self))), self.subject
         return replace(
             self,
-            values=self.values[rows],
+            values=self.values.take(rows, axis=0),
             y=self.y[rows],
             weights=weights[rows],
             groups=None if groups is None else groups[rows],

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from survbag.compiled import kernel, read_only
 from survbag.consistency import check_arrays
 from survbag.inputs.design import Design
 
@@ -32,26 +33,16 @@ class Scaling:
     @classmethod
     def learn(cls, matrix: np.ndarray, weight: np.ndarray) -> Self:
         """Summarise the columns of `matrix`."""
-        if not weight.all():
-            matrix, weight = matrix[weight > 0], weight[weight > 0]
-        low = np.fmin.reduce(matrix, axis=0, initial=np.inf)
-        high = np.fmax.reduce(matrix, axis=0, initial=-np.inf)
+        matrix, weight = read_only(matrix), read_only(weight)
+        low, high, _ = ranges(matrix, weight)
         unseen = low > high
         low[unseen] = high[unseen] = 0
-        constant = high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
-        missing = np.isnan(matrix)
-        binary = ((matrix == low) | (matrix == high) | missing).all(axis=0) & ~constant
-
+        constant = high - low <= ROUNDING * np.maximum(-low, high)
         # Moments are taken on [0, 1], where no scale overflows and no origin cancels digits.
-        width = np.where(constant, 1, high - low)
-        unit = matrix - low
-        unit /= width
-        total = np.where(unseen, 1, np.einsum("i,ij->j", weight, ~missing))
-        unit[missing] = 0
-        mean = np.einsum("i,ij->j", weight, unit) / total
-        unit -= mean
-        unit[missing] = 0
-        spread = np.sqrt(np.einsum("i,ij,ij->j", weight, unit, unit) / total)
+        width, sums = np.where(constant, 1, high - low), np.zeros((4, len(low)))
+        _add_moments(matrix, weight, low, high, width, sums)
+        total, mean, squares, n_between = sums
+        spread, binary = np.sqrt(squares / (total + unseen)), (n_between == 0) & ~constant
         center = np.where(constant, low, low + width * mean)
         return cls(center, np.where(constant, 1, width * spread), low, high, binary, constant)
 
@@ -78,19 +69,73 @@ class Scaling:
         check_arrays(self, "binary constant", np.bool_, len(design.columns))
 
 
+def ranges(matrix: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Give each column's least and greatest value, and count its missing ones, in 3 rows.
+
+    Only rows of positive weight count. With no value, the least is infinite.
+    """
+    found = np.zeros((3, matrix.shape[1]))
+    found[0], found[1] = np.inf, -np.inf
+    _widen(read_only(matrix), read_only(weight), found)
+    return found
+
+
 def without_long_tails(matrix: np.ndarray, fence: float = FENCE) -> np.ndarray:
     """Hold in the few values that lie far outside the quartiles, where a line would follow them."""
+    return matrix.clip(*tail_limits(matrix, fence))
+
+
+def tail_limits(matrix: np.ndarray, fence: float = FENCE) -> tuple[np.ndarray, np.ndarray]:
+    """Find where `without_long_tails` holds each column."""
     tail = TAIL + 1 / len(matrix)
     first, lower, upper, last = quantiles(matrix, np.array([tail, 0.25, 0.75, 1 - tail]))
     reach = np.where(last > first, fence * (upper - lower), np.inf)
-    return matrix.clip(np.fmin(first, lower - reach), np.fmax(last, upper + reach))
+    return np.fmin(first, lower - reach), np.fmax(last, upper + reach)
 
 
 def quantiles(matrix: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Find each column's quantiles, midway between two of the values that it has."""
-    ordered, last = np.sort(matrix, axis=0), np.maximum((~np.isnan(matrix)).sum(axis=0) - 1, 0)
-    rank = np.outer(shares.clip(0, 1), last).astype(int)
-    below, above = (
-        np.take_along_axis(ordered, np.minimum(r, last), axis=0) for r in (rank, rank + 1)
-    )
-    return below / 2 + above / 2
+    ordered, columns = matrix.T.copy(), np.arange(matrix.shape[1])
+    ordered.sort()
+    last, gaps = np.full(len(columns), len(matrix) - 1), np.isnan(ordered[:, -1])
+    if gaps.any():
+        last[gaps] = np.maximum(last[gaps] - np.isnan(ordered[gaps]).sum(axis=1), 0)
+    rank = (shares.clip(0, 1)[:, None] * last).astype(int)
+    return ordered[columns, rank] / 2 + ordered[columns, np.minimum(rank + 1, last)] / 2
+
+
+@kernel
+def _widen(matrix: np.ndarray, weight: np.ndarray, found: np.ndarray) -> None:
+    for i in range(len(matrix)):
+        if weight[i] > 0:
+            for j in range(matrix.shape[1]):
+                x = matrix[i, j]
+                found[0, j] = x if x < found[0, j] else found[0, j]
+                found[1, j] = x if x > found[1, j] else found[1, j]
+                found[2, j] += x != x
+
+
+@kernel
+def _add_moments(
+    matrix: np.ndarray,
+    weight: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    width: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Find the total weight, the mean, the squares about it, and how many values lie inside."""
+    for i in range(len(matrix)):
+        if weight[i] > 0:
+            for j in range(matrix.shape[1]):
+                x = matrix[i, j]
+                sums[0, j] += weight[i] if x == x else 0.0
+                sums[1, j] += weight[i] * ((x - low[j]) / width[j]) if x == x else 0.0
+                sums[3, j] += (x > low[j]) & (x < high[j])
+    for j in range(matrix.shape[1]):
+        sums[1, j] /= sums[0, j] if sums[0, j] else 1.0
+    for i in range(len(matrix)):
+        if weight[i] > 0:
+            for j in range(matrix.shape[1]):
+                gap = (matrix[i, j] - low[j]) / width[j] - sums[1, j]
+                sums[2, j] += weight[i] * gap * gap if gap == gap else 0.0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from survbag.consistency import check_arrays, check_times
 from survbag.inputs.design import Design
 
 ROUNDING = 1e-10
+# Among more knots than this, looking times up in order saves more than sorting them costs.
+MANY = 2000
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,13 @@ class Curve:
 
 def steps_taken(knots: np.ndarray, times: Any, before: bool = False) -> np.ndarray:
     """Count the `knots` up to each time, or strictly `before` it."""
-    return knots.searchsorted(times, "left" if before else "right")
+    side: Literal["left", "right"] = "left" if before else "right"
+    if len(knots) < MANY or np.size(times) < MANY:
+        return knots.searchsorted(times, side)
+    flat = np.ravel(times)
+    order, taken = flat.argsort(), np.empty(len(flat), np.int64)
+    taken[order] = knots.searchsorted(flat[order], side)
+    return taken.reshape(np.shape(times))
 
 
 def thin(times: np.ndarray, most: int) -> np.ndarray:

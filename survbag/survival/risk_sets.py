@@ -30,9 +30,9 @@ class RiskSets:
 
     def __init__(self, outcome: Outcome, strata: np.ndarray | None = None) -> None:
         self.event = outcome.event
-        self._clock, self.last = np.unique(outcome.time, return_inverse=True)
+        self._clock, self.last = outcome.clock
         self.times, self.edges = self._clock, np.array([0, len(self._clock)])
-        self.first, self._keys = np.zeros_like(self.last), None
+        self.first, self._keys = np.zeros(len(self.last), np.int64), None
         if strata is not None:
             span = len(self._clock)
             self._keys, self.last = np.unique(strata * span + self.last, return_inverse=True)
@@ -61,12 +61,14 @@ class RiskSets:
 
     def at_risk(self, weight: np.ndarray) -> np.ndarray:
         """Sum `weight` over each set."""
-        return self.staying(weight) + self.leaving(weight)
+        leaving = self.leaving(weight)
+        return self.staying(weight, leaving) + leaving
 
-    def staying(self, weight: np.ndarray) -> np.ndarray:
+    def staying(self, weight: np.ndarray, leaving: np.ndarray | None = None) -> np.ndarray:
         """Sum `weight` over the rows of each set that are followed beyond it."""
+        leaving = self.leaving(weight) if leaving is None else leaving
         # Summing from the last time keeps small sets exact.
-        leaving, total = self.leaving(weight), np.zeros(len(self.times))
+        total = np.zeros(len(self.times))
         for start, stop in pairwise(self.edges.tolist()):
             leaving[start:stop][:0:-1].cumsum(out=total[start:stop][-2::-1])
         if len(self._late):
@@ -101,6 +103,14 @@ def kaplan_meier(outcome: Outcome, weight: np.ndarray) -> Curve:
     """Estimate the survival curve."""
     sets = RiskSets(outcome)
     return sets.product_limit(sets.hazard(weight))
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """Order small whole numbers, and equal ones by position: many times faster than argsort."""
+    shift = len(codes).bit_length()
+    keys = codes << shift | np.arange(len(codes))
+    keys.sort()
+    return keys & (1 << shift) - 1
 
 
 def ratio(events: np.ndarray, at_risk: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def fit_cox(X: np.ndarray, sweep: Sweep, penalty: float | None = None) -> CoxFit
         By default, 1.5 times the one that maximises the marginal likelihood. With 0, collinear
         columns share their coefficient.
     """
-    X = np.ascontiguousarray(X[sweep.order], dtype=float)
+    X = np.asarray(X, float).take(sweep.order, axis=0)
     rule = _Rule(penalty, int(X.any(axis=0).sum()) if penalty is None else 0)
     X, widen = narrow(X)
     fit = rule.follow(PartialLikelihood(sweep, X, np.zeros(X.shape[1])))
@@ -97,7 +97,7 @@ class _Rule:
         return CoxFit(fit.coef, self.penalty, fit, penalties, freedom, self.settled)
 
     def __call__(self, fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, Any]:
-        information = fit.information()
+        information = fit.curvature()
         information.flat[:: len(information) + 1] += self.own
         curvature, axes = positive_eigenpairs(information)
         score, position = (fit.score() - self.own * fit.coef) @ axes, fit.coef @ axes

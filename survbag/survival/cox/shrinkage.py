@@ -151,7 +151,7 @@ class _Search:
     def __call__(
         self, fit: PartialLikelihood, n_steps: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        self.information, score = fit.information(), fit.score()
+        self.information, score = fit.curvature(), fit.score()
         self.pull = score + self.information @ fit.coef
         if self.tuning:
             before = self.penalty

@@ -7,7 +7,7 @@ import numpy as np
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.weights import Weights
 from survbag.survival.curves import steps_taken
-from survbag.survival.risk_sets import RiskSets
+from survbag.survival.risk_sets import RiskSets, stable_order
 
 
 class Sweep(NamedTuple):
@@ -15,10 +15,12 @@ class Sweep(NamedTuple):
 
     # The rows of positive weight that are at risk at some death; deaths last at each time.
     order: np.ndarray  # (n_rows,)
-    # In that order. A row stays in the sweep before the time at position `until`.
+    # In that order. A row `joins` at the time at that position, and stays before `until`.
     weight: np.ndarray  # (n_rows,)
     event: np.ndarray  # (n_rows,)
+    deaths: np.ndarray  # (n_rows,) the weight, if the row dies
     offset: np.ndarray  # (n_rows,)
+    joins: np.ndarray  # (n_rows,)
     until: np.ndarray  # (n_rows,)
     # The rows that leave before the sweep ends, by entry or with their stratum, as they leave.
     leaving: np.ndarray
@@ -33,7 +35,8 @@ class Sweep(NamedTuple):
 
     def discounted(self, factor: float) -> "Sweep":
         """Divide the log likelihood by `factor`, for rows that are not independent."""
-        return self._replace(weight=self.weight / factor, step_weight=self.step_weight / factor)
+        names = "weight", "deaths", "step_weight"
+        return self._replace(**{name: getattr(self, name) / factor for name in names})
 
 
 def make_sweep(
@@ -46,22 +49,25 @@ def make_sweep(
     """Keep the risk sets in which someone dies, and put the rows in their order."""
     sets, weight = RiskSets(outcome, strata), weights.values
     deaths = sets.deaths(weight)
-    kept = deaths.nonzero()[0][::-1]
-    n_later = len(kept) - np.append(0, (deaths > 0).cumsum())
-    joins, until = n_later[sets.last + 1], n_later[sets.first]
+    is_kept, n_later = deaths > 0, np.zeros(len(deaths) + 1, np.int64)
+    kept = is_kept.nonzero()[0][::-1]
+    is_kept[::-1].cumsum(out=n_later[-2::-1])
+    joins, until = n_later[1:][sets.last], n_later[sets.first]
     order = ((weight > 0) & (joins < until)).nonzero()[0]
-    order = order[(2 * joins + outcome.event)[order].argsort(kind="stable")]
-    joins, until, event = joins[order], until[order], outcome.event[order]
+    order = order[stable_order((2 * joins + outcome.event)[order])]
+    joins, until, event, weight = joins[order], until[order], outcome.event[order], weight[order]
     leaving = (until < len(kept)).nonzero()[0]
-    end, n_dying = np.bincount(joins).cumsum(), np.bincount(joins[event])
+    end, n_dying = np.bincount(joins).cumsum(), np.bincount(joins, event).astype(np.int64)
     n_steps = n_dying if ties == "efron" else np.ones_like(end)
     return Sweep(
         order,
-        weight[order],
+        weight,
         event,
+        weight * event,
         np.zeros(len(order)) if offset is None else offset[order],
+        joins,
         until,
-        leaving[until[leaving].argsort()],
+        leaving[stable_order(until[leaving])],
         sets.times[kept],
         steps_taken(sets.edges, kept) - 1,
         end - n_dying,
