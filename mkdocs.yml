@@ -44,19 +44,23 @@ nav:
       - outcomes.md
       - hazard.md
       - dsa.md
-      - dsa_method.md
       - trees.md
-      - trees_method.md
       - baselines.md
-      - explaining.md
+      - stack.md
       - censoring.md
       - validation.md
-      - metrics.md
       - instability.md
+      - explaining.md
       - saving.md
       - parallel.md
       - r.md
       - from_dsa.md
+  - Methods:
+      - dsa_method.md
+      - trees_method.md
+      - cox_method.md
+      - censoring_method.md
+      - metrics.md
   - Evidence:
       - agreement.md
       - results/speed.md
