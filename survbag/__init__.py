@@ -25,7 +25,7 @@ from survbag.inputs.landmarks import landmarks
 from survbag.prior.priors import Prior
 from survbag.storage import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AdaptiveCensoring",
     "BaggedSurvivalTrees",
