@@ -1,15 +1,11 @@
-"""A competing-risks forest beside comprisk's: python -m benchmarks.speed.causes [rows ...]"""
-
-import sys
+"""A competing-risks forest beside comprisk's."""
 
 import numpy as np
 import pandas as pd
 from comprisk import CompetingRiskForest
 
 import survbag as sb
-from benchmarks.pages import markdown
-from benchmarks.speed.measure import seconds
-from benchmarks.speed.targets import row
+from benchmarks.speed.measure import against, mark, seconds
 
 SIZES, N_NEW, TIMES, TARGET = (10_000, 100_000), 2000, np.array([0.25, 0.5, 1]), 4
 SETTINGS = {"n_estimators": 100, "min_samples_leaf": 15, "max_features": 4, "random_state": 1}
@@ -34,21 +30,17 @@ def compare(n_rows):
     (X, time, cause), (new, *outcome) = simulate(n_rows, 0, 3), simulate(N_NEW, 1, np.inf)
     peer, y, rows = CompetingRiskForest(**SETTINGS), sb.Surv(time, cause, censored=0), {}
     peer_time = seconds(lambda: peer.fit(X, time, cause))
-    peer_brier = brier(peer.predict_cif(new, TIMES).swapaxes(0, 1), *outcome)
+    theirs = brier(peer.predict_cif(new, TIMES).swapaxes(0, 1), *outcome)
     for bootstrap in ("efron", "proper"):
         model = sb.BaggedSurvivalTrees(bootstrap=bootstrap, **SETTINGS)
         ours = seconds(lambda model=model: model.fit(X, y))
         own = brier([model.predict_incidence(new, TIMES, cause=k) for k in (1, 2)], *outcome)
-        scores = f"{own:.4f} / {peer_brier:.4f}{', missed' * bool(own > peer_brier)}"
-        rows[f"{n_rows:,} x 20, {bootstrap}"] = row(ours, "comprisk", peer_time, TARGET, scores)
+        scores = {"Brier score, ours / peer's": mark(f"{own:.4f} / {theirs:.4f}", own <= theirs)}
+        row = against(ours, "comprisk", peer_time, TARGET)
+        rows[f"{n_rows:,} x 20, {bootstrap}"] = row | scores
     return rows
 
 
 def table(sizes=SIZES):
     rows = {name: figures for size in sizes for name, figures in compare(size).items()}
-    found = pd.DataFrame(rows).T.rename_axis("Forest")
-    return found.rename(columns={found.columns[-1]: "Brier score, ours / peer's"})
-
-
-if __name__ == "__main__":
-    print(markdown(table([int(size) for size in sys.argv[1:]] or SIZES)))
+    return pd.DataFrame(rows).T.rename_axis("100 trees, 2 causes")

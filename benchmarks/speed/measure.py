@@ -1,4 +1,4 @@
-"""Clocks, simulated inputs, and the way to R and to fresh processes."""
+"""Clocks, the way to R and to fresh processes, and how a figure is set beside its target."""
 
 import json
 import os
@@ -9,19 +9,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numba.core import event
 
-import survbag as sb
-
 HERE = Path(__file__).parent
-FORMULA = "Surv(time, status) ~ ."
+BUDGET, LONG = 0.5, 2  # seconds: to spend on repeats, and for a run that is not worth repeating
+R_PACKAGE = 'pkgload::load_all("r/survbag", quiet = TRUE); f <- Surv(time, status) ~ .\n'
 
 
-def seconds(work, budget=1.0):
+def seconds(work, budget=BUDGET):
     """Give the median of the runs that fit in the budget, after one that warms up."""
     runs = []
-    while sum(runs[1:]) < budget and sum(runs[:1]) < 3 and len(runs) <= 200:
+    while sum(runs[1:]) < budget and sum(runs[:1]) < LONG and len(runs) <= 200:
         start = time.perf_counter()
         with event.install_recorder("numba:compile") as compiled:
             work()
@@ -31,35 +29,22 @@ def seconds(work, budget=1.0):
     return float(np.median(runs[1:] or runs))
 
 
-def show(duration):
-    if duration is None:
-        return ""
-    return f"{1000 * duration:.3g} ms" if duration < 0.9995 else f"{duration:.3g} s"
-
-
-def cohort(n_rows, n_columns, seed=0):
-    """Normal columns, exponential times of mean exp(x1 + x2 x3 / 2), and censoring of mean 3."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(n_rows, n_columns))
-    death = rng.exponential(np.exp(X[:, 0] + X[:, 1] * X[:, 2] / 2))
-    leaving = rng.exponential(3, n_rows)
-    return X, sb.Surv(np.minimum(death, leaving), death <= leaving)
-
-
-def frame(X, y):
-    columns = pd.DataFrame(X, columns=[f"x{j + 1}" for j in range(X.shape[1])])
-    return pd.concat([pd.DataFrame({"time": y["time"], "status": y["event"] * 1}), columns], axis=1)
-
-
-def in_r(task, X, y, **settings):
-    """Run a function of peers.R on the same numbers, and give what it returns."""
+def in_r(code, data, budget=BUDGET):
+    """Give the value of R code, which sees `data` and can time an expression with `seconds`."""
+    factors = data.select_dtypes("category")
+    request = {"code": code, "rows": len(data), "columns": list(data), "budget": budget}
+    request |= {"long": LONG, "levels": {x: list(data[x].cat.categories) for x in factors}}
+    numbers = data.assign(**{x: data[x].cat.codes for x in factors}).to_numpy(float)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "data")
-        path.write_bytes(np.column_stack([y["time"], y["event"], X]).tobytes("F"))
-        request = json.dumps(
-            {"task": task, "path": str(path), "rows": len(X), "settings": settings}
-        )
-        return _last_line(["Rscript", HERE / "peers.R", request], RETICULATE_PYTHON=sys.executable)
+        Path(folder, "data").write_bytes(numbers.tobytes("F"))
+        Path(folder, "request").write_text(json.dumps(request))
+        return _last_line(["Rscript", HERE / "clock.R", folder], RETICULATE_PYTHON=sys.executable)
+
+
+def seconds_in_r(calls, data, setup="", budget=BUDGET):
+    """Time each of R's calls, in one process. The calls are the result's keys."""
+    timed = ", ".join(f"seconds({call})" for call in calls)
+    return dict(zip(calls, in_r(f"{setup}\nlist({timed})", data, budget), strict=True))
 
 
 def in_new_python(code, **variables):
@@ -70,3 +55,32 @@ def in_new_python(code, **variables):
 def _last_line(command, **variables):
     options = {"cwd": HERE.parents[1], "env": os.environ | variables, "stdout": subprocess.PIPE}
     return json.loads(subprocess.run(command, check=True, **options).stdout.splitlines()[-1])
+
+
+def label(shape):
+    return "{:,} x {:,}".format(*shape)
+
+
+def show(duration):
+    return f"{1000 * duration:.3g} ms" if duration < 0.9995 else f"{duration:.3g} s"
+
+
+def mark(text, met):
+    return text if met else f"{text}, missed"
+
+
+def at_most(value, target, write=show):
+    """Write a figure, with any target in brackets."""
+    return write(value) + (f" ({mark(write(target), value <= target)})" if target else "")
+
+
+def against(ours, peer, theirs, *targets):
+    """Make a table's row. Each target is how many times as fast as the peer we should be."""
+    ratio = theirs / ours
+    return {
+        "survbag": show(ours),
+        "Peer": peer,
+        "Its time": show(theirs),
+        "Ratio": f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x",
+        "Target": "; ".join(mark(f"{target:,}x", ratio >= target) for target in targets),
+    }
