@@ -54,7 +54,7 @@ class Pairs:
         sets = RiskSets(outcome, fold if fold.any() else None)
         exit_rank = 2 * sets.last + ~outcome.event
         entries = None if outcome.entry is None else (np.argsort(sets.first), 2 * sets.first - 1)
-        risk_rank = _ranks(fold * len(risk) + _ranks(risk))
+        risk_rank = _ranks(fold * len(risk) + _ranks(risk)) if fold.any() else _ranks(risk)
         return cls(np.argsort(exit_rank), exit_rank, risk_rank, fold, entries)
 
     def outranked(self, weight: np.ndarray) -> np.ndarray:
@@ -78,18 +78,18 @@ class Pairs:
         """Sum `weight` over each case's partners."""
         return 2 * replace(self, risk=self.fold).outranked(weight)
 
-    def count(self, case: np.ndarray, partner: np.ndarray) -> np.ndarray:
+    def count(self, case: np.ndarray, partner: np.ndarray, as_partner: bool) -> np.ndarray:
         """Weigh each row's pairs by `case` times `partner`, in shape (2, 2, n_rows).
 
         The first axis is the row's part, case or partner; the second, concordant or comparable.
+        Only influences need the second part, which is left at 0 unless `as_partner`.
         """
-        following = 2 * replace(self, risk=self.fold).outranking(case)
-        return np.array(
-            [
-                [case * self.outranked(partner), case * self.followed(partner)],
-                [partner * self.outranking(case), partner * following],
-            ]
-        )
+        counts = np.zeros((2, 2, len(case)))
+        counts[0] = case * self.outranked(partner), case * self.followed(partner)
+        if as_partner:
+            following = 2 * replace(self, risk=self.fold).outranking(case)
+            counts[1] = partner * self.outranking(case), partner * following
+        return counts
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

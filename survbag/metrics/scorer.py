@@ -1,5 +1,6 @@
 """Every metric, written once, on rows that may come from several folds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,17 +11,18 @@ from survbag.censoring.base import CensoringSurvival
 from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.metrics.brier import Status, step_shares
-from survbag.metrics.calibration import CalibrationCurve
+from survbag.metrics.calibration import CalibrationCurve, quantiles
 from survbag.metrics.estimate import Estimate
 from survbag.metrics.handover import Handover
 from survbag.metrics.pairs import Pairs, never_after_another
 from survbag.metrics.slope import calibration_slope
 from survbag.metrics.subdistribution import Subdistribution
-from survbag.survival.curves import steps_taken, thin
+from survbag.survival.curves import steps_taken
 from survbag.survival.risk_sets import ratio
 
-# When G depends on covariates, Uno's concordance reads the partners' G at this many times.
-MOST_PARTNER_TIMES = 200
+# When G depends on covariates, Uno's concordance sweeps all the rows for each time at which it
+# reads the partners' G. It reads so many values, or at enough times to stay within 0.001 of exact.
+PARTNER_VALUES, LEAST_PARTNER_TIMES = 100_000, 50
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Scorer:
     G: CensoringSurvival
     grouped: bool = False  # whether intervals will add up the influences of a subject's rows
     cause: int = 1
+    influences: bool = True  # if not, only the estimates' values mean anything, at half the cost
 
     @classmethod
     def of(cls, outcome: Outcome, weight: np.ndarray, G: CensoringSurvival | None = None) -> Self:
@@ -55,6 +58,14 @@ class Scorer:
             fold=self.fold[rows],
             rows=self.rows[rows],
         )
+
+    def for_values(self) -> tuple[Self, np.ndarray]:
+        """Prepare for many scores without intervals, and give the rows' new order.
+
+        Rows in order of time are several times faster to look up in a curve.
+        """
+        order = self.outcome.time.argsort(kind="stable")
+        return replace(self.take(order), influences=False), order
 
     def alone(self, rows: np.ndarray) -> Self:
         """Score some of the rows as one fold, with their own Kaplan-Meier estimate of G."""
@@ -77,7 +88,7 @@ class Scorer:
 
     def harrell(self, risk: np.ndarray) -> Estimate:
         """Find the concordant share of the comparable pairs."""
-        counts = self._pairs(risk).count(self.weight * self._case, self.weight)
+        counts = self._pairs(risk).count(self.weight * self._case, self.weight, self.influences)
         return self._share(counts, 0 * counts[0], 0 * counts[0], 0.0)
 
     def uno(self, risk: np.ndarray, horizon: float) -> Estimate:
@@ -87,21 +98,16 @@ class Scorer:
         """
         outcome, cases = self.outcome, self.status(horizon).cases
         pairs = Pairs.of(Outcome(outcome.time, self._case, outcome.entry), risk, self.fold)
-        if self._shares_censoring:
-            counts = pairs.count(cases * self._event_weights, self.weight)
-        else:
-            starts = thin(outcome.time[cases > 0], MOST_PARTNER_TIMES)
-            block, counts = steps_taken(starts, outcome.time) - 1, np.zeros((2, 2, len(cases)))
-            for index, start in enumerate(starts):
-                partners = self.weight / self.G.before(self.rows, np.array([[start]]))[:, 0]
-                counts += pairs.count(cases * (block == index), partners)
+        counts = np.zeros((2, 2, len(cases)))
+        for own, partners in self._pair_weights(cases):
+            counts += pairs.count(own, partners, self.influences)
         at_own_time = 2 * counts[0]
         if (other := outcome.event & ~self._case).any():
             # Such a row enters as a partner at its event, and never leaves.
             since = np.where(other, outcome.time, -np.inf)
             after = Outcome(np.where(other, np.inf, outcome.time), self._case, since)
             partners = self.weight * other * self._event_weights
-            more = Pairs.of(after, risk, self.fold).count(cases, partners)
+            more = Pairs.of(after, risk, self.fold).count(cases, partners, self.influences)
             counts, at_own_time = counts + more, at_own_time + more.sum(axis=0)
         return self._share(counts, at_own_time, 0 * at_own_time, 0.0)
 
@@ -109,7 +115,7 @@ class Scorer:
         """Find how often a row with the cause by `at` has a higher risk than one without."""
         status, ended = self.status(at), self._ended(at)
         pairs = Pairs.of(Outcome(np.zeros(len(risk)), ~status.alive), risk, self.fold)
-        counts = pairs.count(status.cases, status.controls)
+        counts = pairs.count(status.cases, status.controls, self.influences)
         return self._share(counts, counts.sum(axis=0) * ended, counts[1] * ~ended, at)
 
     def brier(self, survival: np.ndarray, at: float) -> Estimate:
@@ -146,21 +152,21 @@ class Scorer:
         pooled = self._sets(at, 0 * self.fold) if self.fold.any() else within
         return CalibrationCurve.fit(within, pooled, survival, self.weight, self.population(at))
 
-    def net_benefit(self, treated: np.ndarray, at: float, threshold: float) -> Estimate:
-        """Count the treated cases, less the treated controls at the odds of `threshold`.
+    def positives(self, treated: np.ndarray, at: float) -> tuple[Estimate, Estimate]:
+        """Give the shares of all rows that are `treated` and have the cause by `at`, or do not.
 
         In place of one G for all, the treated have their own, as in Vickers's decision curves.
         """
         weight = self.weight * treated
         if not weight.any():
-            return Estimate.total(weight)
+            return Estimate.total(weight), Estimate.total(weight)
         if self._shares_censoring and self.outcome.entry is None:
-            G = BoundKaplanMeier(self.outcome).fit(weight)
+            G = self._kaplan_meier.fit(weight)
             cases = replace(self, weight=weight, G=G).deaths(at)
         else:
             cases = self._total(self.status(at).cases * treated, at)
-        controls = self.expected(1.0 - treated, at) - cases
-        return (cases - controls * (threshold / (1 - threshold))) / Estimate.total(self.weight)
+        total = Estimate.total(self.weight)
+        return cases / total, (self.expected(1.0 - treated, at) - cases) / total
 
     def population(self, at: float) -> np.ndarray:
         """Weigh the rows to stand for everybody at the start, which late entrants do not."""
@@ -186,6 +192,29 @@ class Scorer:
 
     def _pairs(self, risk: np.ndarray) -> Pairs:
         return Pairs.of(never_after_another(self.outcome, self.cause), risk, self.fold)
+
+    def _pair_weights(self, cases: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield weights for the cases and for their partners, at each time when G is read.
+
+        A case takes the nearest such time, and Kaplan-Meier's G carries its partners from there.
+        """
+        if self._shares_censoring or not cases.any():
+            yield cases * self._event_weights, self.weight
+            return
+        time, most = self.outcome.time, max(PARTNER_VALUES // len(cases), LEAST_PARTNER_TIMES)
+        knots = np.unique(time[cases > 0])
+        if len(knots) > most:
+            knots = np.unique(quantiles(time, cases, (np.arange(most) + 0.5) / most))
+        nearest = steps_taken((knots[1:] + knots[:-1]) / 2, time)
+        shared = self._kaplan_meier.fit(self.weight)
+        at_knot, at_own = (
+            shared.before(self.rows, t[:, None])[:, 0] for t in (knots[nearest], time)
+        )
+        # Among some of the rows, Kaplan-Meier's curve may reach 0 before the others enter.
+        carry = np.divide(at_knot, at_own, np.ones(len(time)), where=at_knot + at_own < np.inf)
+        for index, knot in enumerate(knots):
+            partners = self.weight / self.G.before(self.rows, np.array([[knot]]))[:, 0]
+            yield cases * carry * (nearest == index), partners
 
     def _share(
         self, counts: np.ndarray, ended: np.ndarray, followed: np.ndarray, at: float
@@ -216,6 +245,8 @@ class Scorer:
         return Estimate.total(terms) + self._through_G(terms * ended, [terms @ ~ended], [at])
 
     def _through_G(self, ended: np.ndarray, followed: Any, times: Any) -> Estimate:
+        if not self.influences:
+            return Estimate(0.0, np.full(len(ended), np.nan))
         past = self._past(np.asarray(times, dtype=float))
         return Estimate(0.0, self._handover.influence(ended, np.asarray(followed), past))
 
@@ -232,6 +263,10 @@ class Scorer:
     @cached_property
     def _event_weights(self) -> np.ndarray:
         return self.outcome.event / self.G.before(self.rows, self.outcome.time[:, None])[:, 0]
+
+    @cached_property
+    def _kaplan_meier(self) -> BoundKaplanMeier:
+        return BoundKaplanMeier(self.outcome)
 
     @cached_property
     def _handover(self) -> Handover:

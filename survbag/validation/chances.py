@@ -7,6 +7,9 @@ from survbag.survival.curves import steps_taken
 from survbag.survival.predictor import Predictor
 from survbag.survival.risk_sets import RiskSets
 
+# A model makes several copies of its curves on the way, so rows go in blocks of a few megabytes.
+VALUES_AT_ONCE = 1_000_000
+
 
 def predicted_chances(
     predictor: Predictor,
@@ -17,10 +20,15 @@ def predicted_chances(
 ) -> np.ndarray:
     """Predict for rows that outlive `given`, in shape (n_causes, n_times, n_rows)."""
     ascending, position = np.unique(times, return_inverse=True)
-    since, n_causes = None if given is None else np.full(len(values), given), predictor.n_causes()
+    n_causes, size = predictor.n_causes(), VALUES_AT_ONCE // len(times) + 1
     codes = [0] if n_causes == 1 else range(1, n_causes + 1)
-    states = predictor.states(values, ascending, codes, since, n_jobs).transpose(0, 2, 1)
-    return states[:, position] if n_causes == 1 else 1 - states[:, position]
+    chances = np.empty((n_causes, len(times), len(values)))
+    for start in range(0, len(values), size):
+        block = values[start : start + size]
+        since = None if given is None else np.full(len(block), given)
+        states = predictor.states(block, ascending, codes, since, n_jobs).transpose(0, 2, 1)
+        chances[..., start : start + size] = states[:, position]
+    return chances if n_causes == 1 else np.subtract(1, chances, out=chances)
 
 
 def observed_chances(outcome: Outcome, weight: np.ndarray, times: np.ndarray) -> np.ndarray:

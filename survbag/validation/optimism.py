@@ -27,7 +27,7 @@ class Judge:
     def of(cls, scorer: Scorer, time: float) -> Self:
         """Judge against the scored rows' own curve."""
         chances = observed_chances(scorer.outcome, scorer.weight, np.array([time]))
-        return cls(scorer, time, float(chances[scorer.cause - 1, 0]))
+        return cls(scorer.for_values()[0], time, float(chances[scorer.cause - 1, 0]))
 
     def score(self, risk: np.ndarray, survival: np.ndarray, drawn: np.ndarray | None) -> np.ndarray:
         """Give a row of `METRICS` for all rows; then for the bootstrap, and for those left out."""

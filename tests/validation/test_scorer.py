@@ -92,6 +92,38 @@ def test_pairs_with_late_entry_and_competing_events_equal_a_count_of_all(seed):
     assert_allclose(scorer.auc(risk, 4).value, auc)
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_unos_concordance_on_many_rows_is_near_a_count_of_all_pairs(late):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2500)
+    rate = np.exp(0.7 * x) / 2
+    time, end = rng.exponential(np.exp(-x)), rng.exponential(1 / rate)
+    time, event = np.minimum(time, end), time < end
+    entry = time * rng.random(2500) * (rng.random(2500) < 0.5)
+    outcome = Outcome(time, event, entry if late else None)
+    scorer = Scorer.of(outcome, np.ones(2500), ExponentialCensoring(1e-9, Counter(), rate))
+    at = time[:, None]
+    comparable = (event & (time <= 2))[:, None] * (at < time) * (outcome.start < at)
+    exact = share_of_pairs(scorer, x, comparable * np.exp((rate[:, None] + rate) * at.clip(0, 2)))
+    assert_allclose(scorer.uno(x, 2).value, exact, atol=3e-4)
+
+
+def test_unos_concordance_outlasts_a_curve_that_ends_before_most_enter():
+    outcome = Outcome(np.array([1.0, 3, 4, 5]), np.ones(4, bool), np.array([0.0, 2, 2, 2]))
+    scorer = Scorer.of(outcome, np.ones(4), ExponentialCensoring(1e-9, Counter(), np.zeros(4)))
+    assert_allclose(scorer.uno(np.array([0.0, 2, 3, 1]), 4).value, 2 / 3)
+
+
+def test_scores_without_influences_have_the_same_values():
+    rng = np.random.default_rng(0)
+    full = replace(
+        any_scorer(rng, True, 2), G=ExponentialCensoring(1e-9, Counter(), rng.random(40))
+    )
+    (plain, order), x = full.for_values(), rng.random(40)
+    for score in (Scorer.uno, Scorer.auc, Scorer.brier):
+        assert_allclose(score(plain, x[order], 5).value, score(full, x, 5).value)
+
+
 @pytest.mark.parametrize(("late", "n_causes"), [(False, 1), (True, 2)])
 @pytest.mark.parametrize(
     "score",
