@@ -96,7 +96,7 @@ TINY = (100, 10)
 TABLES = {
     "fits": (defaults.fits, [[defaults.SMALL]]),
     "boosting": (boosting.table, [TINY]),
-    "other_work": (defaults.other_work, [TINY, 20, (50, 100)]),
+    "other_work": (defaults.other_work, [TINY, 2, (50, 100)]),
     "features": (features.table, [[TINY, (60, 100)]]),
     "lymphoma": (peers.lymphoma, []),
     "forests": (peers.forests, [peers.FORESTS[:1]]),

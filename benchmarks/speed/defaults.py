@@ -57,9 +57,10 @@ def fits(shapes=(SMALL, USUAL, WIDE, TALL)):
 def other_work(shape=USUAL, n_refits=200, wide=(100, 20_000)):
     rows, (X, y) = {}, plain(*shape, seed=1)
     for make in (sb.SurvivalDSA, sb.HazardDSA):
-        refit = partial(sb.instability, make(), X, y, time=1, n_refits=n_refits, random_state=1)
+        refit = partial(sb.instability, make(), X, y, time=1, random_state=1)
+        refit(n_refits=2)  # compiles
         name = f"`instability` of `{make.__name__}()`: {n_refits} refits, {label(shape)}"
-        rows[name] = at_most(seconds(refit), INSTABILITY_TARGET)
+        rows[name] = at_most(seconds(partial(refit, n_refits=n_refits)), INSTABILITY_TARGET)
 
     names = "ridge_cox", "survival_dsa"
     setup = R_PACKAGE + "row <- data[1, ]; set.seed(1)\n"

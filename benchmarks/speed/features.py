@@ -15,7 +15,7 @@ LATE, CAUSES = "Surv(entry, time, status) ~ .", "Surv(time, factor(cause)) ~ ."
 IN_R = (
     R_PACKAGE
     + f"""
-library(riskRegression); Hist <- prodlim::Hist; set.seed(1)
+CSC <- riskRegression::CSC; Score <- riskRegression::Score; Hist <- prodlim::Hist; set.seed(1)
 without <- function(data, ...) data[setdiff(names(data), c(...))]
 late <- without(data, "cause"); causes <- without(data, "entry", "status")
 f_late <- {LATE}; f_causes <- {CAUSES}
@@ -34,9 +34,8 @@ PEERS_IN_R = {
 }
 
 
-def features(X, outcomes):
+def features(X, array, outcomes):
     """Yield each piece of work: its name, its peer, and the ways by arrays, formula and R."""
-    array = pd.get_dummies(X, drop_first=True).to_numpy(float)
     time, status, cause, entry = outcomes.to_numpy().T
     data, late = X.assign(time=time, status=status), X.assign(time=time, status=status, entry=entry)
     usual = (array, sb.Surv(time, status)), (FORMULA, data), "f, data"
@@ -50,14 +49,14 @@ def features(X, outcomes):
     def fits(model, call, inputs):
         return *(partial(model.fit, *each) for each in inputs[:2]), call.format(inputs[2])
 
-    def seeded(make, name, **options):
-        written = "".join(f", {key} = {value!r}" for key, value in options.items())
-        return make(random_state=1, **options), f"{name}({{}}, random_state = 1{written})"
-
-    hazard, cox = seeded(sb.HazardDSA, "hazard_dsa"), (sb.Cox(), "ridge_cox({})")
-    splines = seeded(sb.SurvivalDSA, "survival_dsa")
-    polynomials = seeded(sb.SurvivalDSA, "survival_dsa", basis="polynomial")
-    trees = seeded(sb.BaggedSurvivalTrees, "bagged_survival_trees")
+    splines = sb.SurvivalDSA(random_state=1), "survival_dsa({}, random_state = 1)"
+    polynomials = (
+        sb.SurvivalDSA(basis="polynomial", random_state=1),
+        "survival_dsa({}, basis = 'polynomial', random_state = 1)",
+    )
+    hazard = sb.HazardDSA(random_state=1), "hazard_dsa({}, random_state = 1)"
+    trees = sb.BaggedSurvivalTrees(random_state=1), "bagged_survival_trees({}, random_state = 1)"
+    cox = sb.Cox(), "ridge_cox({})"
     yield "`SurvivalDSA`, splines", "xgboost", *fits(*splines, usual)
     yield "`SurvivalDSA`, polynomials", "xgboost", *fits(*polynomials, usual)
     yield "`HazardDSA`", "xgboost", *fits(*hazard, usual)
@@ -104,7 +103,8 @@ def milliseconds(duration):
 
 def column(shape):
     X, outcomes = untidy(*shape)
-    work = list(features(X, outcomes))
+    array = pd.get_dummies(X, drop_first=True).to_numpy(float)
+    work = list(features(X, array, outcomes))
     # Python goes first, so that nothing is compiled while R's clock runs.
     cells = {
         (name, peer): [milliseconds(seconds(way, BUDGET)) if way else "-" for way in ways]
@@ -114,9 +114,10 @@ def column(shape):
     peers = PEERS_IN_R if shape[0] > shape[1] else {"Score": PEERS_IN_R["Score"]}
     calls = [call for *_, call in work]
     in_r = seconds_in_r([*calls, *peers.values()], X.join(outcomes), IN_R, BUDGET)
-    array, y = pd.get_dummies(X, drop_first=True).to_numpy(float), outcomes[["time", "status"]]
     theirs = {peer: in_r[call] for peer, call in peers.items()}
-    theirs["xgboost"] = seconds(partial(boost, array, sb.Surv(y.time, y.status)), BUDGET)
+    theirs["xgboost"] = seconds(
+        partial(boost, array, sb.Surv(outcomes.time, outcomes.status)), BUDGET
+    )
     return {
         (name, peer): " / ".join([*ways, milliseconds(in_r[call])])
         + (f" ({milliseconds(theirs[peer])})" if peer in theirs else "")
