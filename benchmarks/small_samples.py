@@ -34,6 +34,7 @@ MODELS = {
     "Forest 10": RandomSurvivalForest(min_samples_leaf=10, random_state=0),
     "Kaplan-Meier": sb.KaplanMeier(),
 }
+BASELINES = ["Cox", "Forest", "Ridge Cox", "Forest 10", "Kaplan-Meier"]
 PAGE = """# Trees on small samples
 
     python -m benchmarks.small_samples
@@ -59,7 +60,7 @@ Weibull. Strength is the standard deviation of the log hazard ratio.
 {distance}
 
 The mean below gives the null, linear and non-linear signals a third each. Ratio is the trees' mean
-over the better of Cox's and Forest's, with a 95% bootstrap interval.
+over that of the best baseline (any model but the first two), with a 95% bootstrap interval.
 
 {means}
 
@@ -79,7 +80,7 @@ The mean over these signals:
 
 The integrated Brier score up to the 80th percentile of follow-up, on at most 300 other rows:
 {n_subsamples} subsamples of each size with at least 3 events, and {n_large} of two thirds of each set (at
-most 1,000 rows). Wins counts the sets where the trees beat both Cox and Forest. The development
+most 1,000 rows). Wins counts the sets where the trees beat every baseline. The development
 sets are {development}; the others are {other}.
 
 {real}
@@ -114,7 +115,7 @@ def other(n_rows, name, seed):
 
 
 def with_ratio(table):
-    ratio = table["Trees"] / table[["Cox", "Forest"]].min(axis=1)
+    ratio = table["Trees"] / table[BASELINES].min(axis=1)
     return table[list(MODELS)].assign(Ratio=ratio.map("{:.2f}".format))
 
 
@@ -123,7 +124,7 @@ def mean_and_ratio(runs):
         return table.groupby("Signal")[list(MODELS)].mean().mean()
 
     def ratio(means):
-        return means["Trees"] / min(means["Cox"], means["Forest"])
+        return means["Trees"] / means[BASELINES].min()
 
     cells = runs.groupby(["Signal", "Strength"])
     draws = [ratio(mean(cells.sample(frac=1, replace=True, random_state=s))) for s in range(500)]
@@ -160,7 +161,7 @@ def real(group, name):
 
 def real_table(runs):
     by_set = runs.groupby(["Sets", "Rows", "Data"], sort=False).mean()
-    wins = by_set["Trees"] < by_set[["Cox", "Forest"]].min(axis=1)
+    wins = by_set["Trees"] < by_set[BASELINES].min(axis=1)
     wins = wins.groupby(["Sets", "Rows"]).agg(lambda won: f"{won.sum()} of {len(won)}")
     return by_set.groupby(["Sets", "Rows"], sort=False).mean().assign(Wins=wins)
 
