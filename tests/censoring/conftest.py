@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -9,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference import from_r
+
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="session")
 def censoring_reference():
-    return json.loads((ROOT / "tests/reference/censoring.json").read_text())
+    return from_r("censoring")
 
 
 @pytest.fixture(params=["untied", "tied", "zero"])

@@ -1,14 +1,12 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import survbag as sb
 from survbag.datasets import simulate_harden_kropko, simulate_sinisi, simulate_survival
 from survbag.datasets.simulators import hyman_spline
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
+R = from_r("trees")
 FORMULA = "Surv(time, status) ~ ."
 
 

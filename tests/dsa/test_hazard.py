@@ -1,8 +1,6 @@
 """HazardDSA against R, brute force and simulated truth."""
 
-import json
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,10 +11,10 @@ import survbag as sb
 from survbag.dsa.search.terms import pack
 from survbag.dsa.search.walk import Limits, Menu, search
 from tests.dsa import brute_force
+from tests.reference import from_r, public_data
 
-REFERENCE = Path(__file__).parents[1] / "reference"
-R = json.loads((REFERENCE / "hazard.json").read_text())
-PBC = pd.read_csv(REFERENCE / "pbc.csv", comment="#").assign(**R["columns"])
+R = from_r("hazard")
+PBC = public_data("pbc").assign(**R["columns"])
 FORMULA = "Surv(time, status) ~ ."
 QUICK = {"n_estimators": 20, "random_state": 0}
 

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +7,10 @@ import survbag as sb
 from survbag.dsa.search.terms import pack
 from survbag.dsa.search.walk import Limits, polynomial_menu, search
 from tests.dsa import brute_force
+from tests.reference import from_r
 
 # Searches by the authors' R package, DSA 3.1.5. The last is on R's state.x77 data.
-CASES = json.loads((Path(__file__).parents[1] / "reference/dsa_paths.json").read_text())
+CASES = from_r("dsa_paths")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +6,9 @@ from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import survbag as sb
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
+R = from_r("cox")
 FORMULA = "Surv(time, status) ~ karno + age + celltype + prior"
 WEIGHTINGS = pytest.mark.parametrize("case", ["plain", "fraction", "count"])
 

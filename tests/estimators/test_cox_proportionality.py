@@ -1,16 +1,14 @@
 """Intervals of hazard ratios and the test of proportional hazards, against R's."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "proportionality.json").read_text())
+R = from_r("proportionality")
 DATA = pd.DataFrame(R["data"])
 FORMULA = "Surv(time, status) ~ karno + age + celltype"
 OPTIONS = {

@@ -1,7 +1,5 @@
 """What the default Cox model spares, what it adds, and what may not move it."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +8,9 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 import survbag as sb
+from tests.reference import public_data
 
-PBC = pd.read_csv(Path(__file__).parents[1] / "reference" / "pbc.csv", comment="#")
+PBC = public_data("pbc")
 OUTCOME = "Surv(time, status) ~ "
 
 

@@ -1,8 +1,5 @@
 """strata(), offset() and cluster() in the outcome's formula."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +7,9 @@ from numpy.testing import assert_allclose
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survbag as sb
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
+R = from_r("cox")
 DATA = pd.DataFrame(R["data"])
 NEW = DATA.iloc[R["rows"]]
 OUTCOME = "Surv(time, status) ~ "

@@ -1,4 +1,3 @@
-import json
 import re
 import warnings
 from pathlib import Path
@@ -15,8 +14,9 @@ from survbag.inputs.followup import Surv
 from survbag.inputs.formula.grammar import parse_expression
 from survbag.inputs.labelled import read_covariates, read_survival
 from survbag.inputs.table import Table
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
+R = from_r("model_matrix")
 DATA = pd.DataFrame(R["data"]).astype({"grade": pd.CategoricalDtype(R["grade_levels"])})
 
 

@@ -1,8 +1,5 @@
 """Splines and the other functions that learn from the training rows, against R's output."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +10,9 @@ from survbag.inputs.dsa_arguments import read_forced
 from survbag.inputs.formula.operators import round_decimal
 from survbag.inputs.formula.splines import harrell_knots
 from survbag.inputs.labelled import read_regression, read_survival
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
+R = from_r("model_matrix")
 DATA = pd.DataFrame(R["curved"]).assign(time=np.arange(120.0, 0, -1), status=1)
 BEYOND = pd.DataFrame(R["beyond"])
 

@@ -1,16 +1,14 @@
 """Competing risks and delayed entry, against survival and riskRegression."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
+from tests.reference import from_r, public_data
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "outcomes.json").read_text())
+R = from_r("outcomes")
 TIED, TIMES = pd.DataFrame(R["tied"]), R["times"]
 NEW = TIED[:4]
 MGUS = 'Surv(time, outcome, censored = "alive") ~ '
@@ -76,8 +74,8 @@ def test_with_a_penalty_efrons_steps_are_exponentiated(case):
     assert_allclose(table, [np.exp(-total), *incidence], rtol=1e-6)
 
 
-def test_mgus2_equals_csc(public):
-    data, expected = public("mgus2"), R["mgus2"]
+def test_mgus2_equals_csc():
+    data, expected = public_data("mgus2"), R["mgus2"]
     table = states(sb.Cox(0).fit(MGUS + "age + sex", data), data[:5], expected["times"])
     assert_allclose(table.transpose(2, 0, 1)[1:], expected["csc"], rtol=1e-6)
 
@@ -92,8 +90,8 @@ def test_episodes_equal_coxph_with_robust_errors(pbcseq):
         model.score(pbcseq)
 
 
-def test_ignoring_deaths_doubles_the_risk_of_progression_in_mgus2(public):
-    everyone = public("mgus2")
+def test_ignoring_deaths_doubles_the_risk_of_progression_in_mgus2():
+    everyone = public_data("mgus2")
     for data, expected in (
         (everyone, [0.210, 0.100]),
         (everyone.query("age >= 80"), [0.121, 0.042]),
@@ -104,11 +102,11 @@ def test_ignoring_deaths_doubles_the_risk_of_progression_in_mgus2(public):
         assert_allclose([naive.iloc[0, 0], right.iloc[0, 0]], expected, atol=5e-4)
 
 
-def test_ignoring_entry_misleads_in_myeloma_and_flchain(public):
-    data = public("myeloma")
+def test_ignoring_entry_misleads_in_myeloma_and_flchain():
+    data = public_data("myeloma")
     fits = (sb.KaplanMeier().fit(f"Surv({e}futime, death) ~ 1", data) for e in ("entry, ", ""))
     assert [each.predict_median(data[:1])[0] for each in fits] == [764, 1004]
-    data = public("flchain").query("futime > 0")
+    data = public_data("flchain").query("futime > 0")
     formulas = (f"Surv({e}age + futime / 365.25, death) ~ log(flc) + sex" for e in ("age, ", ""))
     coef = [sb.Cox(0).fit(formula, data).coef_.iloc[0] for formula in formulas]
     assert_allclose(coef, [0.91, 0.31], atol=0.005)

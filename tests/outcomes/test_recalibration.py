@@ -1,16 +1,14 @@
 """Recalibration, against R's coxph and against simulated shifts."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import survbag as sb
+from tests.reference import from_r, public_data
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "recalibration.json").read_text())
+R = from_r("recalibration")
 TIMES = [12, 60, 120]
 RIGHT = "~ age + hgb + mspike"
 CAUSES = 'Surv(time, outcome, censored = "alive")'
@@ -18,8 +16,8 @@ FORMULA = "Surv(time, status) ~ x0 + x1"
 
 
 @pytest.fixture(scope="module")
-def cohorts(public):
-    mgus = public("mgus2").dropna()
+def cohorts():
+    mgus = public_data("mgus2").dropna()
     row = np.arange(1, len(mgus) + 1)
     mgus = mgus.assign(
         entry=np.minimum(row % 4 * 10, mgus["time"] - 0.5),

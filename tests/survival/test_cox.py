@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,8 +8,9 @@ from survbag.survival.cox.partial_likelihood import PartialLikelihood, proportio
 from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
 from survbag.survival.cox.univariate import fit_each_column
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "cox.json").read_text())
+R = from_r("cox")
 
 
 def simulate(seed, n_rows, n_columns, effect=1.0):

@@ -1,8 +1,6 @@
 """Trees against a brute-force search and R."""
 
-import json
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +9,9 @@ import pytest
 import survbag as sb
 from survbag.trees.binning import bin_values, find_cuts
 from survbag.trees.records import LEAF
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
+R = from_r("trees")
 
 
 def one_tree(leaf):

@@ -1,7 +1,5 @@
 """Refitting a procedure on bootstraps."""
 
-from pathlib import Path
-
 import joblib
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,6 +15,7 @@ import survbag as sb
 from survbag.inputs.labelled import read_survival
 from survbag.resampling.subjects import draw_subjects, repeat_subjects
 from survbag.validation.optimism import correct
+from tests.reference import public_data
 
 FORMULA = "Surv(time, status) ~ x0 + x1 + x2"
 
@@ -117,7 +116,7 @@ def test_tables_describe_the_refits():
 
 
 def test_mclernons_corrected_concordances():
-    data = pd.read_csv(Path(__file__).parents[2] / "vignettes/data/rotterdam.csv", comment="#")
+    data = public_data("rotterdam")
     years = data["rtime"].where(data["recur"] == 1, data["dtime"]) / 365.25
     data = data.assign(
         years=years.clip(upper=5),

@@ -1,17 +1,14 @@
 """`validate` against riskRegression's Score, and against the table of McLernon et al. (2023)."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
+from tests.reference import from_r, public_data
 
-ROOT = Path(__file__).parents[2]
-R = json.loads((ROOT / "tests/reference/validation.json").read_text())
+R = from_r("validation")
 # Score differentiates the estimate of censoring by its limit, and we do so exactly.
 SE_TOLERANCE = 1e-3
 FORMULAS = {"plain": "Surv(time, died) ~ 1", "causes": "Surv(time, factor(cause)) ~ 1"}
@@ -41,10 +38,7 @@ def test_estimates_and_standard_errors_are_those_of_score(kind):
 
 
 def test_the_table_of_mclernon_and_colleagues():
-    rotterdam, gbsg = (
-        pd.read_csv(ROOT / f"vignettes/data/{name}.csv", comment="#")
-        for name in ("rotterdam", "gbsg")
-    )
+    rotterdam, gbsg = (public_data(name) for name in ("rotterdam", "gbsg"))
     rotterdam["days"] = rotterdam["rtime"].where(rotterdam["recur"] == 1, rotterdam["dtime"])
     rotterdam["status"] = rotterdam["recur"] | rotterdam["death"]
     gbsg["days"] = gbsg["rfstime"]

@@ -1,7 +1,5 @@
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +11,9 @@ from survbag.censoring.kaplan_meier import BoundKaplanMeier
 from survbag.inputs.outcome import Outcome
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
+from tests.reference import from_r
 
-REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
+REFERENCE = from_r("metrics")
 TIMES = np.array(REFERENCE["times"])
 
 

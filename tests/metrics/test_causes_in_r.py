@@ -1,8 +1,6 @@
 """Scores under competing risks and delayed entry, against R's."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,8 +12,9 @@ from survbag.inputs.followup import read_outcome
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
 from survbag.validation.chances import observed_chances
+from tests.reference import from_r
 
-REFERENCE = json.loads((Path(__file__).parents[1] / "reference/metrics_causes.json").read_text())
+REFERENCE = from_r("metrics_causes")
 TIMES, TIED = np.array(REFERENCE["times"]), REFERENCE["tied"]
 metrics = sb.metrics
 

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +6,9 @@ from numpy.testing import assert_allclose
 import survbag as sb
 from survbag.inputs.outcome import Outcome
 from survbag.metrics.scorer import Scorer
+from tests.reference import from_r
 
-REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "metrics.json").read_text())
+REFERENCE = from_r("metrics")
 TIMES = np.array(REFERENCE["times"])
 TIED = REFERENCE["tied"]
 metrics = sb.metrics

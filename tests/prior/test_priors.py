@@ -1,6 +1,4 @@
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,9 @@ from survbag.inputs.weights import Weights
 from survbag.prior.linear_scores import fit_exponential
 from survbag.prior.priors import read_prior
 from survbag.survival.risk_sets import kaplan_meier
+from tests.reference import from_r
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "trees.json").read_text())
+R = from_r("trees")
 FORMULA = "Surv(time, status) ~ ."
 DATA = simulate_survival(200, n_columns=2, random_state=0).data.assign(
     site=np.resize(list("aabc"), 200), flag=np.arange(200) % 5 == 0
