@@ -1,11 +1,12 @@
 """The one way in which kernels are compiled."""
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numba.core import event
 
 from survbag.kernel_cache import compile_cached, is_cached
@@ -15,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # numba compiles a callee anew for each constant that it is passed, but not for this.
 integer = cast(Callable[[int], int], np.int64)
 
+_config: Any = config
 _REORDERING = {"reassoc", "contract"}
 
 
@@ -48,22 +50,38 @@ def _compile(function: Function, cache: bool = False, **options: Any) -> Functio
     return cast(Function, compile_cached(function, options) if cache else njit(**options)(function))
 
 
-class _CompilationNotice(event.Listener):
-    """Explains the pause the first time that one of our kernels is not in the cache."""
+class _Compilation(event.Listener):
+    """Explains the pause when one of our kernels is first compiled, and shortens it.
 
-    shown = False
+    numba compiles one kernel at a time, and a callee in the middle of its caller.
+    """
+
+    def __init__(self) -> None:
+        self.announced = False
+        self.before: list[tuple[Any, bool]] = []
 
     def on_start(self, compilation: event.Event) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("survbag.") and not self.shown:
-            self.shown = True
-            later = "later runs skip this"
+        compiled = compilation.data["dispatcher"]
+        module = compiled.py_func.__module__ or ""
+        self.before.append((_config.OPT, gc.isenabled()))
+        if module.startswith("survbag."):
+            self._announce(module)
+            gc.disable()
+            # Level 3 copies loops, and each caller up the chain would compile the copies again.
+            usual, is_inner = self.before[0][0], compiled.targetoptions.get("no_cpython_wrapper")
+            _config.OPT = type(usual)(2) if is_inner and usual > 2 else usual
+
+    def on_end(self, compilation: event.Event) -> None:
+        _config.OPT, was_collecting = self.before.pop()
+        if was_collecting:
+            gc.enable()
+
+    def _announce(self, module: str) -> None:
+        if not self.announced:
+            self.announced, later = True, "later runs skip this"
             if not is_cached(module):
                 later = "to skip this in later runs, set NUMBA_CACHE_DIR to a writable folder"
             print(f"survbag: compiling for this machine; {later}.", file=sys.stderr)
 
-    def on_end(self, compilation: event.Event) -> None:
-        pass
 
-
-event.register("numba:compile", _CompilationNotice())
+event.register("numba:compile", _Compilation())

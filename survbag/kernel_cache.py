@@ -64,7 +64,7 @@ def _prepare_folder(function: Callable[..., Any]) -> Path | None:
     try:
         # numba has a place for each folder of sources, and raises an error if none is writable.
         home = _cache_path(numba.njit(cache=True)(function))
-        digests = (_read(each)[0] for each in sorted(sources(path)))
+        digests = (_read(each)[0] for each in sorted(sources(path), key=str))
         folder = home / f"{path.stem}-{hashlib.sha256(b''.join(digests)).hexdigest()[:KEY_LENGTH]}"
     except (RuntimeError, OSError):
         return None
@@ -82,13 +82,17 @@ def _cache_path(compiled: Any) -> Path:
 @cache
 def _read(path: Path) -> tuple[bytes, list[Path]]:
     """Hash a file, and find those that it imports."""
-    source, imported = path.read_bytes(), []
-    for module, names in IMPORT.findall(source.decode()):
-        place = PACKAGE.joinpath(*module.split("."))
-        if place.is_dir():
-            members = [place / name for name in re.findall(r"\w+", names)]
-            imported += [place / "__init__.py", *(each / "__init__.py" for each in members)]
-            imported += [each.with_suffix(".py") for each in members]
-        else:
-            imported.append(place.with_suffix(".py"))
-    return hashlib.sha256(source).digest(), [each for each in imported if each.is_file()]
+    source = path.read_bytes()
+    imported = [each for line in IMPORT.findall(source.decode()) for each in _files(*line)]
+    return hashlib.sha256(source).digest(), imported
+
+
+@cache
+def _files(module: str, names: str) -> list[Path]:
+    """Find what one line imports: a module, or a package and those of its members that are."""
+    place = PACKAGE.joinpath(*module.split("."))
+    if not place.is_dir():
+        return [place.with_suffix(".py")] if place.with_suffix(".py").is_file() else []
+    members = [place / name for name in re.findall(r"\w+", names)]
+    files = [each / "__init__.py" for each in (place, *members)]
+    return [each for each in files + [m.with_suffix(".py") for m in members] if each.is_file()]

@@ -1,4 +1,5 @@
 import ast
+import gc
 import importlib.util
 import os
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import survbag as sb
+from survbag.collector import long_lived
 from survbag.kernel_cache import sources
 
 PACKAGE = Path(sb.__file__).parent
@@ -86,6 +88,29 @@ def test_other_peoples_kernels_keep_their_cache(tiny, tmp_path):
     (tmp_path / "own.py").write_text("import numba\n@numba.njit(cache=True)\ndef f(): pass")
     result = run("import survbag.caller, own; print(own.f.stats.cache_path)", tmp_path)
     assert Path(result.stdout.strip()) == tmp_path / "__pycache__"
+
+
+def test_compiling_leaves_numba_and_the_collector_as_they_were(tiny):
+    code = "import gc, numba; from survbag.caller import outer; outer(3)\n"
+    code += "print(gc.isenabled(), int(numba.config.OPT))"
+    assert run(code, tiny.parent).stdout.split() == ["True", "3"]
+
+
+def test_importing_loads_only_what_every_fit_needs():
+    slow = "matplotlib", "lark", "sklearn.metrics", "sklearn.model_selection", "sklearn.pipeline"
+    code = f"import gc, sys, survbag; print(gc.isenabled(), *sys.modules.keys() & {slow})"
+    assert run(code, PACKAGE.parent).stdout.split() == ["True"]
+
+
+def test_a_users_frozen_objects_and_paused_collector_stay_so():
+    gc.disable(), gc.freeze()
+    try:
+        with long_lived():
+            pass
+        assert gc.get_freeze_count() > 1000
+        assert not gc.isenabled()
+    finally:
+        gc.unfreeze(), gc.enable()
 
 
 def test_every_import_is_followed():

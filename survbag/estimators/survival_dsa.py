@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.model_selection import KFold
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.censoring.base import CensoringModel
@@ -141,6 +140,8 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         With ``bootstrap=None`` it gives Table 5, and otherwise Table 6 up to resampling error.
         Keywords override the paper's settings.
         """
+        from sklearn.model_selection import KFold
+
         paper: dict[str, Any] = {
             "basis": "polynomial",
             "maxsize": 10,

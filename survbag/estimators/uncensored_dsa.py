@@ -6,7 +6,6 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.consistency import require
@@ -117,6 +116,8 @@ class DSARegressor(RegressorMixin, UncensoredDSA):
         self, X: Any, y: Any = None, sample_weight: Any = None, *, counts: Any = None
     ) -> float:
         """Measure R squared; after a formula, `X` may hold the outcome too."""
+        from sklearn.metrics import r2_score
+
         check_is_fitted(self)
         reader, response = read_new_response(self.design_, X, y, self.na_action)
         reader.repeat(counts)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 
 from survbag.inputs.columns import read_codes
 from survbag.inputs.messages import show_rows
@@ -28,6 +27,8 @@ def read_splits(cv: Any, sample: Sample, strata: np.ndarray, repeats: int = 1) -
     repeats : int
         Must be 1: given splits cannot be drawn again.
     """
+    from sklearn.model_selection import PredefinedSplit
+
     if repeats != 1:
         raise ValueError("Repeats need cv to be a number of folds; list every split in cv instead.")
     groups, source = sample.groups, sample.repeat(np.arange(sample.n_given))

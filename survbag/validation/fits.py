@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from survbag.inputs.design import Design
@@ -228,7 +227,7 @@ def _as_seen_by(estimator: Any, sample: Sample) -> Sample:
 def _with_grouped_folds(estimator: Any, sample: Sample) -> Any:
     """Clone `estimator`, and keep each subject in one fold of any search that only counts folds."""
     twin = clone(estimator)
-    for search in [step for _, step in twin.steps] if isinstance(twin, Pipeline) else [twin]:
+    for search in [step for _, step in twin.steps] if _is_pipeline(twin) else [twin]:
         if (
             sample.groups is not None
             and _is_search(search)
@@ -249,13 +248,19 @@ def _feature(design: Design, values: np.ndarray, index: int) -> np.ndarray | pd.
     return pd.Categorical.from_codes(codes, list(design.levels(index)))
 
 
+def _is_pipeline(estimator: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+
+    return isinstance(estimator, Pipeline)
+
+
 def _is_search(estimator: Any) -> bool:
     return hasattr(estimator, "estimator") and hasattr(estimator, "refit")
 
 
 def _steps(estimator: Any) -> list[Any]:
     """List what the covariates pass through, looking inside pipelines and searches."""
-    if isinstance(estimator, Pipeline):
+    if _is_pipeline(estimator):
         active = [step for _, step in estimator.steps if step not in (None, "passthrough")]
         return [inner for step in active for inner in _steps(step)]
     if _is_search(estimator):
@@ -264,7 +269,7 @@ def _steps(estimator: Any) -> list[Any]:
 
 
 def _weight_keyword(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
+    if _is_pipeline(estimator):
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_keyword(last)}"
     if _is_search(estimator):
