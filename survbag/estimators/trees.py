@@ -31,7 +31,7 @@ from survbag.storage.state import Sometimes
 from survbag.survival.curves import thin
 from survbag.trees.binning import MISSING
 from survbag.trees.forest import Forest
-from survbag.trees.procedure import CV_WEIGHTS, Settings, fit_forest
+from survbag.trees.procedure import CV_WEIGHTS, Settings, automatic_trees, fit_forest, greed
 from survbag.trees.records import LEAF
 
 MOST_TREE_ROWS = 1_000_000_000
@@ -47,8 +47,8 @@ class BaggedSurvivalTrees(SurvivalEstimator):
 
     Parameters
     ----------
-    n_estimators : int
-        The number of trees.
+    n_estimators : int or "auto"
+        The number of trees. "auto" is 200, falling to 30 from 12,000 to 80,000 events.
     bootstrap : {"proper", "efron", "rubin", None}
         None grows one tree on the data as they are. Only "proper" takes the next four arguments.
     prior : Prior or function, optional
@@ -66,7 +66,8 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         for all other priors, the trees grow on synthetic rows drawn from it.
     max_features : int, float, "auto", "sqrt", "log2" or None
         How many variables a node tries: a number, a share, or all for None. "auto" is "sqrt",
-        or all for an unbagged tree. Constant and empty variables are never tried or counted.
+        rising to twice that from 12,000 to 96,000 events, or all for an unbagged tree. Constant
+        and empty variables are never tried or counted.
     min_samples_leaf : float or "auto"
         A leaf's least weight, where a resample weighs as much as the data's rows. "auto" is
         rows / (2 sqrt(events)) and at least 3, or less where an exact prior has most of the weight.
@@ -94,7 +95,7 @@ class BaggedSurvivalTrees(SurvivalEstimator):
     _measure = Measure("Share of the gain", "95% of the single trees")
     _outcomes = ("entry", "causes")
 
-    n_estimators: int = 200
+    n_estimators: int | str = "auto"
     _: KW_ONLY
     bootstrap: str | None = "proper"
     prior: Any = None
@@ -205,13 +206,12 @@ class BaggedSurvivalTrees(SurvivalEstimator):
             by_cv = check_choice("prior_weight, if not a number,", weight, ("auto", "cv")) == "cv"
             weight = "auto" if kind == "proper" else weight
         exact = check_flag("exact_prior", self.exact_prior)
-        most = min(100_000, MOST_TREE_ROWS // len(sample))
         settings = Settings(
-            check_integer("n_estimators", self.n_estimators, low=1, high=most),
+            self._n_trees(sample),
             kind,
             Proper.read(design, self.prior, weight, self.resample_size, exact, kinds=[kind]),
             by_cv,
-            self._n_tried(len(sample.varying)),
+            self._n_tried(sample),
             check_automatic("min_samples_leaf", self.min_samples_leaf, low=1),
             check_flag("oob_score", self.oob_score),
             read_seed(self.random_state),
@@ -250,13 +250,21 @@ class BaggedSurvivalTrees(SurvivalEstimator):
         times, position = np.unique(curves.columns, return_inverse=True)
         return self.predictor_.band(self._encode(X), times, tail, self.n_jobs)[:, position]
 
-    def _n_tried(self, n_features: int) -> int:
-        asked = self.max_features
+    def _n_trees(self, sample: Sample) -> int:
+        if isinstance(self.n_estimators, str):
+            check_choice("n_estimators, if not a number,", self.n_estimators, ("auto",))
+            return automatic_trees(sample)
+        most = min(100_000, MOST_TREE_ROWS // len(sample))
+        return check_integer("n_estimators", self.n_estimators, low=1, high=most)
+
+    def _n_tried(self, sample: Sample) -> int:
+        asked, n_features = self.max_features, len(sample.varying)
         if asked is None or (asked == "auto" and self.bootstrap is None):
             return n_features
         if isinstance(asked, str):
             check_choice("max_features, if not a number,", asked, ("auto", "sqrt", "log2"))
             count = math.log2(n_features or 1) if asked == "log2" else math.sqrt(n_features)
+            count *= greed(sample) if asked == "auto" else 1
         elif not isinstance(asked, Integral) and 0 < check_number("max_features", asked) <= 1:
             count = asked * n_features
         else:

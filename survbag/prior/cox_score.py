@@ -16,7 +16,7 @@ from survbag.survival.cox.linear_algebra import narrow
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.robust import Subjects, design_effect
 from survbag.survival.cox.sweep import Sweep, make_sweep
-from survbag.survival.curves import thin
+from survbag.survival.curves import spaced
 
 LINES = Belief(idle=0.25, median=0.6, sparse=0.25, n_active=2)
 ABSENCES = Belief(idle=0.5, median=0.15, sparse=0.5, n_active=2)
@@ -77,7 +77,7 @@ def _enough_rows(sample: Sample) -> Sample:
     n_rows = min(len(sample) * enough // max(event.sum(), 1), MOST_FITTED_ROWS)
     if n_rows >= len(sample):
         return sample
-    return sample.take(event.argsort(kind="stable")[thin(np.arange(len(event)), n_rows)])
+    return sample.take(spaced(event.argsort(kind="stable"), n_rows))
 
 
 def _varying(lines: np.ndarray) -> np.ndarray:

@@ -50,10 +50,14 @@ def steps_taken(knots: np.ndarray, times: Any, before: bool = False) -> np.ndarr
 
 def thin(times: np.ndarray, most: int) -> np.ndarray:
     """Keep the distinct times, or `most` of them evenly spaced in rank, first and last included."""
-    distinct = np.unique(times)
-    if len(distinct) <= most:
-        return distinct
-    return distinct[np.linspace(0, len(distinct) - 1, most).round().astype(int)]
+    return spaced(np.unique(times), most)
+
+
+def spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """Keep the items, or `most` of them evenly spaced, first and last included."""
+    if len(items) <= most:
+        return items
+    return items[np.linspace(0, len(items) - 1, most).round().astype(int)]
 
 
 def restricted_mean(times: np.ndarray, survival: np.ndarray, horizon: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from survbag.prior.exact import ExactPrior
 from survbag.prior.priors import RegressionPrior
 from survbag.resampling.bootstraps import Batch, Bootstrap, Synthetic
 from survbag.survival.curves import steps_taken
-from survbag.trees.binning import bin_values, find_cuts, find_first_rows
+from survbag.trees.binning import bin_columns, find_codes, find_first_rows
 from survbag.trees.flat import Trees
 from survbag.trees.forest import Forest
 from survbag.trees.growing import grow_trees, line_up
@@ -75,7 +75,7 @@ def grow_forest(
     nodes also try any `score`, which stands for the default prior's.
     """
     values = sample.values if score is None else np.column_stack([sample.values, score.values])
-    plan = _plan(sample, values, bootstrap, n_tried, least_weight, score)
+    plan = _plan(sample, values, bootstrap, n_tried, least_weight, score, n_jobs)
     # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
     buffers, by_batch, n_jumps = [bytearray() for _ in Nodes._fields], [], 0
     for nodes, *by_tree in (
@@ -114,6 +114,7 @@ def _plan(
     n_tried: int,
     least_weight: float,
     score: ScoreColumn | None,
+    n_jobs: int | None,
 ) -> _Plan:
     order = np.argsort(sample.outcome.time, kind="stable")
     order = order[sample.weight[order] > 0]
@@ -125,19 +126,19 @@ def _plan(
         entered = sample.outcome.entry[order]
         times = np.union1d(times, np.linspace(entered.min(), entered.max(), ENTRY_TIMES))
         entry = steps_taken(times, entered).astype(np.uint32)
-    values, prior = values[order], None
+    prior = None
     if isinstance(bootstrap.prior, RegressionPrior) and bootstrap.mixes_prior:
         prior = ExactPrior.of(bootstrap.prior, bootstrap.prior_weight, sample, times)
-    cuts = find_cuts(values)
-    n_levels = np.append(sample.design.n_levels, 0).astype(np.int64)[: len(cuts)]
+    n_levels = np.append(sample.design.n_levels, 0).astype(np.int64)[: values.shape[1]]
+    cuts, codes = bin_columns(values, order, n_levels, n_jobs)
     step = steps_taken(times, time).astype(np.uint32)
     events = np.bincount(step, event * sample.weight[order], len(times) + 1)
     later_events = events[::-1].cumsum()[::-1] / (events.sum() or 1.0)
-    table = Rows(bin_values(values, cuts, n_levels), step, event)
+    table = Rows(codes, step, event)
     rules = Rules(
         cuts,
         n_levels,
-        find_first_rows(table.codes, n_levels),
+        find_first_rows(codes, n_levels),
         min(n_tried, len(sample.varying)),
         # The allowance keeps rounding from deciding whether a leaf is heavy enough.
         least_weight * (1 - 1e-9),
@@ -210,7 +211,7 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
 
 def _extend(plan: _Plan, synthetic: Synthetic) -> Rows:
     """Add synthetic rows to the table, with their times rounded up to the forest's."""
-    codes = bin_values(synthetic.values, plan.rules.cuts, plan.rules.n_levels)
+    codes = find_codes(synthetic.values.T, plan.rules.cuts, plan.rules.n_levels)
     step = steps_taken(plan.times[:-1], synthetic.outcome.time, before=True).astype(np.uint32) + 1
     added = Rows(codes, step, synthetic.outcome.event)
-    return Rows(*map(np.concatenate, zip(plan.table, added, strict=True)))
+    return Rows(*map(np.hstack, zip(plan.table, added, strict=True)))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, kernel
+from survbag.compiled import kernel, read_only
 from survbag.consistency import ANY, check_arrays, check_times, require, within
 from survbag.inputs.design import Design
 from survbag.survival.curves import steps_taken
@@ -15,6 +15,10 @@ SEEN = -1  # in place of the leaf of a tree that is to be left out, since it gre
 # Leaves' tails count by this power of the share of a row's leaves that have ended. While most go
 # on, those that ended early have already raised the mean hazard enough.
 TAKEOVER = 4
+# So many rows go down a level at a time, so that none waits for its own last step.
+SIDE_BY_SIDE = 256
+# With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.
+VISITS_TO_MERGE = 5
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,27 @@ class Trees:
 
     def leaves(self, values: np.ndarray, unseen: np.ndarray | bool = True) -> np.ndarray:
         """Find each row's leaf in each tree, in shape (n_trees, n_rows); `SEEN` if not `unseen`."""
-        leaves = np.empty((len(self.roots), len(values)), np.int64)
-        leaves[:] = np.where(unseen, self.roots[:, None], SEEN)
-        _descend(np.require(values, float, ["C", "W"]), self.is_factor, self.nodes, leaves)
+        shape = len(self.roots), len(values)
+        leaves, rows = np.empty(shape, np.int64), np.empty(shape, np.uint32)
+        leaves[:], rows[:] = np.where(unseen, self.roots[:, None], SEEN), np.arange(len(values))
+        self.descend(values, rows.ravel(), leaves.ravel())
         return leaves
+
+    def descend(self, values: np.ndarray, rows: np.ndarray, at: np.ndarray) -> None:
+        """Move each of the nodes `at`, unless `SEEN`, down to the leaf of its row of `values`."""
+        moving = np.empty(SIDE_BY_SIDE, np.uint64)
+        _descend(read_only(values), self.is_factor, *self.nodes[:5], rows, at, moving)
 
     def slots(self, times: np.ndarray) -> np.ndarray:
         """For each step, find the first of some ascending `times` that it has reached."""
         taken = steps_taken(self.times, times)
         return np.repeat(np.arange(len(times) + 1), np.diff(np.r_[-1, taken, len(self.times)]))
+
+    def ready_for(self, n_visits: int, slots: np.ndarray) -> Self:
+        """Give the trees `merged`, if so many visits to their leaves will repay that."""
+        n_nodes = len(self.nodes.column)
+        is_long = len(self.nodes.jump_step) > slots[-1] * n_nodes / 2
+        return self.merged(slots) if is_long and n_visits > VISITS_TO_MERGE * n_nodes else self
 
     def merged(self, slots: np.ndarray) -> Self:
         """Join each leaf's jumps that share a slot, which changes no curve at the slots' times."""
@@ -110,28 +126,38 @@ class Trees:
         )
 
 
-@inner_kernel
-def leaf_below(node: int, values: np.ndarray, row: int, is_factor: np.ndarray, nodes: Nodes) -> int:
-    """Follow one row of `values` down from `node`."""
-    column, threshold, left_levels, missing_left, child = nodes[:5]
-    while column[node] != LEAF:
-        value = values[row, column[node]]
-        if np.isnan(value):
-            left = missing_left[node]
-        elif is_factor[column[node]]:
-            left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
-        else:
-            left = value <= threshold[node]
-        node += child[node] + 1 - left
-    return node
-
-
 @kernel
-def _descend(values: np.ndarray, is_factor: np.ndarray, nodes: Nodes, leaves: np.ndarray) -> None:
-    for tree in range(len(leaves)):
-        for row in range(len(values)):
-            if leaves[tree, row] != SEEN:
-                leaves[tree, row] = leaf_below(leaves[tree, row], values, row, is_factor, nodes)
+def _descend(
+    values: np.ndarray,
+    is_factor: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    left_levels: np.ndarray,
+    missing_left: np.ndarray,
+    child: np.ndarray,
+    rows: np.ndarray,
+    at: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    for start in range(0, len(at), len(moving)):
+        n_moving = 0
+        for each in range(start, min(start + len(moving), len(at))):
+            moving[np.uint64(n_moving)] = each
+            n_moving += at[np.uint64(each)] != SEEN
+        while n_moving:
+            n_before, n_moving = n_moving, 0
+            for place in range(n_before):
+                one = moving[np.uint64(n_moving)] = moving[place]
+                n_moving += column[np.uint64(at[one])] != LEAF
+            for place in range(n_moving):
+                one = moving[place]
+                node = np.uint64(at[one])
+                feature = np.uint32(column[node])
+                value = values[rows[one], feature]
+                left = (value <= threshold[node]) | ((value != value) & missing_left[node])
+                if is_factor[feature] and value == value:
+                    left = (left_levels[node, int(value) >> 3] >> (int(value) & 7)) & 1 == 1
+                at[one] += child[node] + 1 - left
 
 
 @kernel

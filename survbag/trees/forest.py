@@ -16,8 +16,6 @@ from survbag.trees.flat import Trees
 from survbag.trees.records import LEAF
 
 VALUES_PER_BLOCK = 1_000_000
-# With so many visits to each node, it pays to merge a leaf's jumps, if they outnumber the times.
-VISITS_TO_MERGE = 10
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,8 @@ class Forest(Predictor):
         self, values: np.ndarray, times: np.ndarray, n_jobs: int | None = None
     ) -> np.ndarray:
         """Average the leaves' cumulative hazards."""
-        trees = self.trees
-        slots, n_nodes = trees.slots(times), len(trees.nodes.column)
-        has_long_leaves = len(trees.nodes.jump_step) > len(times) * n_nodes / 2
-        if has_long_leaves and len(values) * len(trees.roots) > VISITS_TO_MERGE * n_nodes:
-            trees = trees.merged(slots)
+        slots = self.trees.slots(times)
+        trees = self.trees.ready_for(len(values) * len(self.trees.roots), slots)
         work = partial(replace(self, trees=trees)._curves, slots, times)
         return _in_blocks(work, values, len(trees.roots) + len(times), times.shape, n_jobs)
 

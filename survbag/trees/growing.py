@@ -22,6 +22,7 @@ from survbag.trees.splitting import (
 )
 
 LEAST_GAIN = 1e-9
+TRUTH = np.array([0.0, 1.0])
 MULTIPLIER, INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's, modulo 2**64
 
 
@@ -135,17 +136,17 @@ def _nelson_aalen(
     start: int,
 ) -> float:
     """Put each time's jump in hazard at its first row; return the total weight."""
-    staying = waiting = deaths = 0.0
+    staying = waiting = deaths = jump = 0.0
     later, entrant = -1, start + len(rows) - 1
     # Summing from the last row keeps small risk sets exact.
-    for position in range(len(rows) - 1, -1, -1):
-        step = table.step[rows[position]]
-        if step == later:
-            jumps[position + 1] = 0.0
-        else:
-            deaths = 0.0
-        staying += weights[position]
-        deaths += weights[position] * table.event[rows[position]]
+    for done in range(len(rows)):
+        position = np.uint64(len(rows) - 1 - done)
+        step, weight = table.step[rows[position]], weights[position]
+        # Arithmetic costs less than a branch, which ties would mispredict.
+        is_tied = TRUTH[np.uint8(step == later)]
+        jumps[position + np.uint64(1)] = jump - jump * is_tied
+        staying += weight
+        deaths = deaths * is_tied + weight * TRUTH[np.uint8(table.event[rows[position]])]
         at_risk = staying
         if entries is not None:
             while entrant >= start and entries.step[entries.rows[entrant]] >= step:
@@ -153,8 +154,8 @@ def _nelson_aalen(
                 entrant -= 1
             # Rounding must not leave less than those who die.
             at_risk = max(staying - waiting, deaths) if deaths else 1.0
-        jumps[position] = deaths / at_risk
-        later = step
+        jump, later = deaths / at_risk, step
+    jumps[0] = jump
     return staying
 
 
@@ -221,7 +222,7 @@ def _split(
     by_bin, goes_left = scratch.by_bin, scratch.goes_left
     for attempt in range(n_tried):
         column = scratch.columns[attempt] if attempt < rules.n_tried else len(rules.cuts) - 1
-        met = scratch.bins[: sum_by_bin(table.codes, column, rows, scratch)]
+        met = scratch.bins[: sum_by_bin(table.codes[column], rows, scratch)]
         if rules.n_levels[column]:
             order_levels(by_bin, met, rules.first_rows[column])
         gain, score, n_left, missing_left = best_cut(
@@ -261,16 +262,17 @@ def _partition(
 ) -> int:
     """Move the left child's rows to the front, keeping the order of both; count them."""
     right_rows, right_weights = scratch.right_rows, scratch.right_weights
-    n_left = 0
+    codes, n_left = table.codes[column], 0
     for position in range(len(rows)):
         row, weight = rows[position], weights[position]
         # Writing to both sides costs less than a branch.
-        rows[n_left], weights[n_left] = row, weight
-        right_rows[position - n_left], right_weights[position - n_left] = row, weight
-        n_left += scratch.goes_left[table.codes[row, column]]
+        left, right = np.uint64(n_left), np.uint64(position - n_left)
+        rows[left], weights[left] = row, weight
+        right_rows[right], right_weights[right] = row, weight
+        n_left += scratch.goes_left[codes[row]]
     for position in range(len(rows) - n_left):
-        rows[n_left + position] = right_rows[position]
-        weights[n_left + position] = right_weights[position]
+        right = np.uint64(n_left + position)
+        rows[right], weights[right] = right_rows[position], right_weights[position]
     return n_left
 
 

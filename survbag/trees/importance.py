@@ -10,15 +10,14 @@ from survbag.compiled import kernel
 from survbag.inputs.sample import Sample
 from survbag.survival.curves import steps_taken
 from survbag.survival.risk_sets import ratio
-from survbag.trees.flat import Trees, leaf_below
-from survbag.trees.records import LEAF, Nodes
+from survbag.trees.flat import Trees
+from survbag.trees.records import LEAF
 
 # The trees share out the rows, so that each row meets about so many trees, or in small data more.
 TREES_PER_ROW, LEAST_MEETINGS = 10, 25_000
 # A noise variable's held-out gain has a standard deviation of up to half the root of its own gain.
 # A gain of three such deviations counts for half.
 LUCK = 1.5
-EVENTS, EXPECTED = 0, 1
 
 
 def held_out_gains(
@@ -33,14 +32,24 @@ def held_out_gains(
     expected = pooled[steps_taken(trees.times, sample.outcome.time)]
     if sample.outcome.entry is not None:
         expected -= pooled[steps_taken(trees.times, sample.outcome.entry)]
-    by_row = np.column_stack([sample.outcome.event, expected]) * sample.weight[:, None]
     if not (unseen & np.packbits(sample.weight > 0)).any():
         unseen = np.full_like(unseen, 255)
-    ends = np.append(trees.roots, len(trees.nodes.column))
-    gains, by_node = np.zeros((n_trees, len(trees.is_factor))), np.empty((np.diff(ends).max(), 2))
-    values = np.require(values, float, ["C", "W"])
-    _credit(values, trees.is_factor, trees.nodes, ends, unseen, stride, by_row, by_node, gains)
-    return gains
+    nodes, n_probed = trees.nodes, np.zeros(n_trees)
+    by_row = np.array([sample.outcome.event, expected]) * sample.weight
+    by_node = np.zeros((2, len(nodes.column)))
+    for first in range(min(stride, n_trees)):
+        probed = np.unpackbits(unseen[first::stride], axis=1, count=n_rows)[:, first::stride]
+        # A row meets all its trees while it is in the cache.
+        place, tree = probed.T.view(bool).nonzero()
+        tree, rows = first + stride * tree, first + stride * place
+        leaves = trees.roots[tree]
+        trees.descend(values, rows.astype(np.uint32), leaves)
+        n_probed += np.bincount(tree, minlength=n_trees)
+        for sums, part in zip(by_node, by_row, strict=True):
+            np.add.at(sums, leaves, part[rows])
+    gains = np.zeros((n_trees, len(trees.is_factor)))
+    _credit(trees.roots, nodes.column, nodes.child, nodes.effect, by_node[0], by_node[1], gains)
+    return gains * (n_rows / np.maximum(n_probed, 1))[:, None]
 
 
 def beyond_noise(held_out: np.ndarray, own: np.ndarray, light: float) -> np.ndarray:
@@ -66,34 +75,22 @@ def gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
 
 @kernel
 def _credit(
-    values: np.ndarray,
-    is_factor: np.ndarray,
-    nodes: Nodes,
-    ends: np.ndarray,
-    unseen: np.ndarray,
-    stride: int,
-    by_row: np.ndarray,
-    by_node: np.ndarray,
+    roots: np.ndarray,
+    column: np.ndarray,
+    child: np.ndarray,
+    effect: np.ndarray,
+    events: np.ndarray,
+    expected: np.ndarray,
     gains: np.ndarray,
 ) -> None:
-    """Multiply each split's log hazard ratio by its log-rank score among the rows left out."""
-    for tree in range(len(gains)):
-        root, n_nodes, n_probed = ends[tree], ends[tree + 1] - ends[tree], 0
-        for node in range(n_nodes):
-            by_node[node, EVENTS] = by_node[node, EXPECTED] = 0.0
-        for row in range(tree % stride, len(values), stride):
-            if unseen[tree, row >> 3] & (128 >> (row & 7)):
-                leaf = leaf_below(root, values, row, is_factor, nodes) - root
-                by_node[leaf, EVENTS] += by_row[row, EVENTS]
-                by_node[leaf, EXPECTED] += by_row[row, EXPECTED]
-                n_probed += 1
-        for node in range(n_nodes - 1, -1, -1):
-            column, left = nodes.column[root + node], node + nodes.child[root + node]
-            if column == LEAF:
-                continue
-            events = by_node[node, EVENTS] = by_node[left, EVENTS] + by_node[left + 1, EVENTS]
-            expected = by_node[left, EXPECTED] + by_node[left + 1, EXPECTED]
-            by_node[node, EXPECTED] = expected
-            if expected > 0:
-                score = by_node[left, EVENTS] - events * by_node[left, EXPECTED] / expected
-                gains[tree, column] += nodes.effect[root + node] * score * len(values) / n_probed
+    """Multiply each split's log hazard ratio by its log-rank score, from the leaves' sums."""
+    tree = len(roots) - 1
+    for node in range(len(column) - 1, -1, -1):
+        tree -= node < roots[tree]
+        if column[node] != LEAF:
+            left = node + child[node]
+            events[node] = events[left] + events[left + 1]
+            expected[node] = expected[left] + expected[left + 1]
+            if expected[node] > 0:
+                score = events[left] - events[node] * expected[left] / expected[node]
+                gains[tree, column[node]] += effect[node] * score

@@ -33,7 +33,8 @@ def out_of_bag_curves(
     trees = forest.trees
     first = replace(forest, trees=replace(trees, roots=trees.roots[:MOST_CURVE_TREES]))
     leaves = first.leaves(values[rows], _read_bits(unseen[:MOST_CURVE_TREES], rows))
-    return trees.survival(leaves, trees.slots(times), len(times))
+    slots = trees.slots(times)
+    return trees.ready_for(int((leaves != SEEN).sum()), slots).survival(leaves, slots, len(times))
 
 
 def _read_bits(unseen: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -21,6 +21,9 @@ from survbag.trees.tuning import brier_by_setting, reweigh
 # Fewer events say too little about the best weight to move it.
 LEAST_REVISING_EVENTS = 50
 CV_WEIGHTS, CV_TREES = (0.0, 0.25, 0.5, 0.75, 0.9), 50
+# With more events a forest errs mostly by bias, which more columns at a node cut, not more trees.
+MANY_EVENTS = 12_000
+MOST_TREES, LEAST_TREES, MOST_GREED = 200, 30, 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,20 @@ class ForestFit(NamedTuple):
     least_weight: float
     cv_brier: np.ndarray | None
     oob_score: float | None
+
+
+def automatic_trees(sample: Sample) -> int:
+    """Grow fewer trees where leaves hold many events, and so each tree is steady."""
+    return max(round(MOST_TREES / _plenty(sample)), LEAST_TREES)
+
+
+def greed(sample: Sample) -> float:
+    """Say how many times more columns a node should try, as many events make its choice surer."""
+    return min(_plenty(sample) ** (1 / 3), MOST_GREED)
+
+
+def _plenty(sample: Sample) -> float:
+    return max(sample.n_events / MANY_EVENTS, 1)
 
 
 def fit_forest(sample: Sample, settings: Settings) -> ForestFit:

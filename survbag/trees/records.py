@@ -10,7 +10,7 @@ LEAF = -1  # in place of a column
 class Rows(NamedTuple):
     """Binned rows. `step` is the place of each row's time in the forest's times."""
 
-    codes: np.ndarray
+    codes: np.ndarray  # (n_columns, n_rows)
     step: np.ndarray
     event: np.ndarray
 

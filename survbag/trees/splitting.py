@@ -12,6 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from survbag.compiled import inner_kernel
 from survbag.trees.binning import MISSING
+from survbag.trees.lanes import WIDTH, add_row, take_flags
 
 # The columns of the arrays of sums, by row and by bin.
 WEIGHT, EXPECTED, RESIDUAL = 0, 1, 2
@@ -24,7 +25,7 @@ class Scratch(NamedTuple):
 
     by_row: np.ndarray
     by_bin: np.ndarray
-    seen: np.ndarray  # one bit a bin, so that a small node skips the empty bins
+    seen: np.ndarray  # a flag for each bin, so that a small node skips the empty bins
     bins: np.ndarray
     goes_left: np.ndarray
     columns: np.ndarray
@@ -38,34 +39,39 @@ def make_scratch(n_rows: int, columns: np.ndarray) -> Scratch:
     """Make room for trees of up to `n_rows` rows, which may split on `columns`."""
     n_bins = MISSING + 1
     return Scratch(
-        by_row=np.empty((n_rows, 3)),
-        by_bin=np.zeros((n_bins, 3)),
-        seen=np.zeros(n_bins // 64, np.int64),
+        by_row=_aligned_rows(n_rows),
+        by_bin=_aligned_rows(n_bins),
+        seen=np.zeros(n_bins, np.uint8),
         bins=np.empty(n_bins, np.uint8),
         goes_left=np.empty(n_bins, np.uint8),
         columns=columns.copy(),
-        jumps=np.empty(n_rows),
+        jumps=np.empty(n_rows + 1),
         right_rows=np.empty(n_rows, np.uint32),
         right_weights=np.empty(n_rows),
         pending=np.empty((n_rows + 1, 3), np.int64),
     )
 
 
+def _aligned_rows(n_rows: int) -> np.ndarray:
+    """Give rows of zeros, none of which straddles two lines of the cache."""
+    zeros = np.zeros((n_rows + 1) * WIDTH)
+    start = -zeros.ctypes.data // zeros.itemsize % WIDTH
+    return zeros[start : start + n_rows * WIDTH].reshape(n_rows, WIDTH)
+
+
 @inner_kernel
-def sum_by_bin(codes: np.ndarray, column: int, rows: np.ndarray, scratch: Scratch) -> int:
+def sum_by_bin(codes: np.ndarray, rows: np.ndarray, scratch: Scratch) -> int:
     """Add the rows into the empty `scratch.by_bin`; list and count the bins met, missing aside."""
     by_row, by_bin, seen = scratch.by_row, scratch.by_bin, scratch.seen
     for position in range(len(rows)):
-        code = codes[rows[position], np.uint32(column)]
-        by_bin[code, WEIGHT] += by_row[position, WEIGHT]
-        by_bin[code, EXPECTED] += by_row[position, EXPECTED]
-        by_bin[code, RESIDUAL] += by_row[position, RESIDUAL]
-        seen[code >> 6] |= 1 << (code & 63)
+        code = codes[rows[position]]
+        add_row(by_bin, code, by_row, position)
+        seen[code] = 1
     count = 0
-    for word in range(len(seen)):
-        bits, seen[word] = seen[word], 0
+    for word in range(len(seen) // 64):
+        bits = take_flags(seen, word)
         while bits:
-            scratch.bins[count] = 64 * word + trailing_zeros(bits)  # type: ignore[call-arg]
+            scratch.bins[np.uint8(count)] = 64 * word + trailing_zeros(bits)  # type: ignore[call-arg]
             count += 1
             bits &= bits - 1
     return count - (by_bin[MISSING, WEIGHT] > 0)
@@ -137,8 +143,8 @@ def best_cut(
 @inner_kernel
 def clear_bins(by_bin: np.ndarray, bins: np.ndarray) -> None:
     """Empty `by_bin` for the next column."""
-    for field in range(3):
+    for field in range(WIDTH):
         by_bin[MISSING, field] = 0.0
     for position in range(len(bins)):
-        for field in range(3):
+        for field in range(WIDTH):
             by_bin[bins[position], field] = 0.0

@@ -11,13 +11,13 @@ from survbag.metrics.scorer import Scorer
 from survbag.prior.exact import ExactPrior
 from survbag.resampling.bootstraps import HEAVIEST_DEFAULT_PRIOR
 from survbag.resampling.folds import make_splits
-from survbag.survival.curves import thin
+from survbag.survival.curves import spaced
 from survbag.survival.horizon import automatic_horizon
 from survbag.trees.life_table import LifeTable
 
 N_FOLDS = 5
 # One row in five is probed, within these bounds.
-LEAST_PROBED_ROWS, MOST_PROBED_ROWS = 500, 5000
+LEAST_PROBED_ROWS, MOST_PROBED_ROWS = 500, 20_000
 # Of the times up to the horizon.
 PROBED_SHARES = np.arange(1, 9) / 8
 # How far the best weight is expected to lie from the first guess.
@@ -65,7 +65,7 @@ def reweigh(
     rows = rows[np.lexsort((sample.outcome.time[rows], sample.outcome.event[rows]))]
     time = sample.outcome.time[rows]
     n_probed = min(max(len(rows) // 5, LEAST_PROBED_ROWS), MOST_PROBED_ROWS)
-    rows = rows[thin(np.arange(len(rows)), n_probed)]
+    rows = spaced(rows, n_probed)
     if sample.outcome.entry is None:
         horizon = automatic_horizon(sample.outcome, sample.weight)
         times = np.quantile(time[time <= horizon], PROBED_SHARES)

@@ -79,7 +79,7 @@ def test_merged_jumps_change_no_curve(model, monkeypatch, times):
     merged = replace(model.predictor_, trees=trees.merged(trees.slots(asked)))
 
     def curves(forest, visits):
-        monkeypatch.setattr("survbag.trees.forest.VISITS_TO_MERGE", visits)
+        monkeypatch.setattr("survbag.trees.flat.VISITS_TO_MERGE", visits)
         return forest.curves(model.design_.encode(DATA), asked, 1)
 
     plain = curves(model.predictor_, np.inf)
@@ -251,3 +251,23 @@ def test_too_many_levels_are_refused():
     data["ward"] = pd.Categorical(np.arange(3000) % 300)
     with pytest.raises(ValueError, match=r"ward.*levels"):
         Trees(bootstrap="efron").fit(FORMULA, data)
+
+
+@pytest.mark.parametrize(
+    ("n_events", "n_trees", "n_tried"),
+    [(100, 200, 3), (12_000, 200, 3), (48_000, 50, 5), (200_000, 30, 6)],
+)
+def test_many_events_get_fewer_trees_that_try_more_columns(n_events, n_trees, n_tried):
+    rng = np.random.default_rng(0)
+    n_rows = n_events + 5000
+    y = sb.Surv(rng.exponential(size=n_rows), np.arange(n_rows) < n_events)
+    plan = Trees()._plan(read_survival(rng.normal(size=(n_rows, 10)), y))
+    assert (plan.n_trees, plan.n_tried) == (n_trees, n_tried)
+
+
+def test_columns_are_binned_alike_together_and_in_tasks(model, monkeypatch):
+    monkeypatch.setattr("survbag.trees.binning.VALUES_PER_TASK", 1)
+    monkeypatch.setattr("survbag.trees.binning.LEAST_COLUMNS", 2)
+    assert np.array_equal(
+        Trees(random_state=0).fit(FORMULA, DATA).predict(DATA), model.predict(DATA)
+    )

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import survbag as sb
-from survbag.trees.binning import bin_values, find_cuts
+from survbag.trees.binning import bin_columns
 from survbag.trees.records import LEAF
 from tests.reference import from_r
 
@@ -134,7 +134,7 @@ def test_bins_are_exact_for_few_values_and_even_for_many():
     few = rng.permutation(np.arange(2550) % 255)
     close = np.where(few % 2, np.nextafter(1.0, 2), np.nextafter(1.0, 2) + 2**-52)
     values = np.column_stack([few, rng.lognormal(0, 5, 2550), close])
-    codes = bin_values(values, find_cuts(values), np.zeros(3, np.int64))
+    codes = bin_columns(values, np.arange(len(values)), np.zeros(3, np.int64), 1)[1].T
     assert (codes[:, 0] == few).all()
     assert (codes[np.argsort(values[:, 1]), 1] == np.arange(2550) // 10).all()
     assert (codes[:, 2] == 1 - few % 2).all()

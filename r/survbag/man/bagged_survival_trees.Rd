@@ -22,7 +22,8 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
 A \code{prior} that is an R function takes the number of rows alone.
 % options of BaggedSurvivalTrees
 \describe{
-\item{\code{n_estimators = 200}}{(whole number) The number of trees.}
+\item{\code{n_estimators = "auto"}}{(whole number or "auto") The number of trees. "auto" is 200,
+  falling to 30 from 12,000 to 80,000 events.}
 \item{\code{bootstrap = "proper"}}{("proper", "efron", "rubin", NULL) NULL grows one tree on the
   data as they are. Only "proper" takes the next four arguments.}
 \item{\code{prior = NULL}}{(Prior or function) By default \code{survival_prior()}. A function takes
@@ -38,8 +39,9 @@ A \code{prior} that is an R function takes the number of rows alone.
   mixed in by its exact curves. Otherwise, and for all other priors, the trees grow on synthetic
   rows drawn from it.}
 \item{\code{max_features = "auto"}}{(whole number, number, "auto", "sqrt", "log2" or NULL) How many
-  variables a node tries: a number, a share, or all for NULL. "auto" is "sqrt", or all for an
-  unbagged tree. Constant and empty variables are never tried or counted.}
+  variables a node tries: a number, a share, or all for NULL. "auto" is "sqrt", rising to twice that
+  from 12,000 to 96,000 events, or all for an unbagged tree. Constant and empty variables are never
+  tried or counted.}
 \item{\code{min_samples_leaf = "auto"}}{(number or "auto") A leaf's least weight, where a resample
   weighs as much as the data's rows. "auto" is rows / (2 sqrt(events)) and at least 3, or less where
   an exact prior has most of the weight.}
