@@ -172,13 +172,37 @@ def test_a_cluster_gives_the_same_numbers(cluster, model):
     assert model.predict_survival(data, [1, 5]).equals(here)
 
 
-def test_a_cluster_gives_the_same_refits(cluster):
-    arguments, options = (sb.Cox(), FORMULA, sb.datasets.load_dlbcl()), {"time": 5, "n_refits": 4}
-    here = sb.instability(*arguments, **options, random_state=1)
-    with joblib.parallel_config(backend="dask"):
-        there = sb.instability(*arguments, **options, random_state=1)
-    assert there.refits().equals(here.refits())
-    assert there.scores.equals(here.scores)
+def whole_analysis():
+    """Fit, score and refit, with competing risks and delayed entry."""
+    data, options = sb.datasets.load_dlbcl(), {"cause": 1, "random_state": 1}
+    data["time"] += 0.1
+    data["entry"] = data["time"] * np.resize([0, 0, 0.3], len(data))
+    data["status"] *= np.resize([1, 1, 2, 1], len(data))
+    formula = FORMULA.replace("time, status", "entry, time, factor(status)")
+    models = {
+        "hazard": sb.HazardDSA(2, n_estimators=4, cv=2, random_state=1),
+        "trees": sb.BaggedSurvivalTrees(60, random_state=1),
+    }
+    fits = {name: model.fit(formula, data) for name, model in models.items()}
+    stack = sb.SurvivalStack({"trees": models["trees"], "cox": sb.Cox()}, cv=2, random_state=1)
+    validated = sb.validate(fits | {"stack": stack.fit(formula, data)}, data, times=5)
+    compared = sb.compare(fits, data, times=5, cv=2, repeats=1, **options)
+    refitted = sb.instability(fits["hazard"], data, time=5, n_refits=3, **options)
+    tables = [validated.predictions, validated.scores, compared.predictions, compared.scores]
+    return [*tables, refitted.refits(), refitted.scores]
+
+
+@pytest.fixture(scope="module")
+def on_threads():
+    return whole_analysis()
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_processes_give_the_same_analysis(on_threads, cluster, backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        there = whole_analysis()
+    for theirs, ours in zip(there, on_threads, strict=True):
+        assert theirs.equals(ours)
 
 
 def test_a_worker_may_die_with_the_only_copy_of_the_data(cluster, tmp_path):
