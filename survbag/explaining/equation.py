@@ -101,15 +101,18 @@ class Page:
         self.paragraphs.append("\n".join(lines))
 
     def text(self, model: str, given: str = "the data's columns") -> Summary:
+        """Put a heading and R's options before the `arithmetic`."""
+        heading = r.comment(f"{model}. Follow the lines by hand, or run them in R on {given}.")
+        return Summary("\n\n".join([heading, *self.terms.options(), self.arithmetic()]))
+
+    def arithmetic(self) -> str:
         """Put the paragraphs together."""
-        paragraphs = [r.comment(f"{model}. Follow the lines by hand, or run them in R on {given}.")]
-        if self.terms.definitions:
-            paragraphs.append("\n".join(self.terms.definitions))
+        paragraphs = ["\n".join(self.terms.definitions)] if self.terms.definitions else []
         if self.columns:
             lines = [r.assign(name, value, note) for value, (name, note) in self.columns.items()]
             rule = "Fill in each missing value, hold each value within its limits, and centre it."
             paragraphs.append("\n".join([r.comment(rule), HELD, *lines]))
-        return Summary("\n\n".join([*paragraphs, *self.paragraphs]))
+        return "\n\n".join([*paragraphs, *self.paragraphs])
 
     def scores(
         self, polynomials: Sequence[Polynomial], names: Sequence[str], notes: Sequence[str]

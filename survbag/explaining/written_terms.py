@@ -25,12 +25,15 @@ class WrittenTerms:
     def __init__(self, design: Design, digits: int) -> None:
         self.design, self.atoms, self.digits = design, design.atoms, digits
         self.computed, self.definitions = set(design.atoms.computed), list[str]()
-        if any(SHORTENED.fullmatch(each) for own in self.atoms.levels.values() for each in own):
-            note = "so that R compares a code such as 100000 in full, and not as 1e+05"
-            self.definitions.append(f"options(scipen = 99)  # {note}")
         self._bases: dict[str, list[str]] = {}
         self._prefixes: dict[str, str] = {}
         self._counts: dict[str, int] = {}
+
+    def options(self) -> list[str]:
+        """List the lines that must set R's options first."""
+        levels = (level for own in self.atoms.levels.values() for level in own)
+        note = "so that R compares a code such as 100000 in full, and not as 1e+05"
+        return [f"options(scipen = 99)  # {note}"] * any(map(SHORTENED.fullmatch, levels))
 
     def new_name(self, letter: str) -> str:
         """Make a numbered name that hides none of the data's columns."""

@@ -7,7 +7,7 @@ import zipfile
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -53,23 +53,13 @@ class Saveable:
         is replaced only once the new one is complete.
         """
         check_is_fitted(self)
-        dumper, release = Dumper(), import_module("survbag").__version__
-        header = {"format": FORMAT, "version": VERSION, "survbag": release}
-        design = dumper.write(vars(self)["design_"], "design")
-        text = json.dumps(header | dumper.model(self) | {"design": design}, allow_nan=False)
         target = Path(path).expanduser().resolve()
-        _check_size({DOCUMENT: len(text)} | {k: a.nbytes for k, a in dumper.arrays.items()}, target)
         if not target.parent.is_dir():
             raise FileNotFoundError(f"Cannot save {target}: its folder does not exist.")
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with draft.open("xb") as file:
-                with zipfile.ZipFile(file, "w") as archive:
-                    # ZipInfo has a fixed date, so that one model always gives one file.
-                    archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
-                    for name, array in dumper.arrays.items():
-                        with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
-                            np.lib.format.write_array(member, array, allow_pickle=False)
+                write(self, file, target)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -88,6 +78,21 @@ class Saveable:
                     f"The argument {name} (a {value.kind}) was not saved with this model, since it "
                     f"may hold code or data. To fit again, first call set_params({name}=...)."
                 )
+
+
+def write(model: Saveable, file: BinaryIO, name: Path | str) -> None:
+    """Write a fitted model to an open file, which errors call by `name`."""
+    dumper, release = Dumper(), import_module("survbag").__version__
+    header = {"format": FORMAT, "version": VERSION, "survbag": release}
+    design = dumper.write(vars(model)["design_"], "design")
+    text = json.dumps(header | dumper.model(model) | {"design": design}, allow_nan=False)
+    _check_size({DOCUMENT: len(text)} | {k: a.nbytes for k, a in dumper.arrays.items()}, name)
+    with zipfile.ZipFile(file, "w") as archive:
+        # ZipInfo has a fixed date, so that one model always gives one file.
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+        for key, array in dumper.arrays.items():
+            with archive.open(zipfile.ZipInfo(key), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -147,7 +152,7 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def _check_size(sizes: dict[str, int], path: Path) -> None:
+def _check_size(sizes: dict[str, int], path: Path | str) -> None:
     if sizes[DOCUMENT] > MOST_JSON_BYTES or sum(sizes.values()) > MOST_BYTES:
         raise _RefusalError(
             f"{path} is over the limit for a saved model: {MOST_BYTES // 2**30} GB, of which "

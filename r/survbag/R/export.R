@@ -57,8 +57,6 @@ EQUATION_CALLS <- c(
 )
 
 safe_code <- function(text) {
-  # The exported function sets this option itself, and restores it.
-  text <- sub("\noptions(scipen = 99)", "\n", text, fixed = TRUE)
   code <- as.list(parse(text = text, keep.source = FALSE, encoding = "UTF-8"))
   waiting <- Filter(is.call, code)
   while (length(waiting)) {

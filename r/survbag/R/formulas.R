@@ -2,11 +2,13 @@
 
 # Gives the expression with its outside constants spelt out. Those constants, and the outside
 # vectors that have a value for each row, are added to the environment `found`.
-look_outside <- function(expression, data, home, found, is_set = FALSE) {
+look_outside <- function(expression, data, home, found, is_set = FALSE,
+                         outside = setdiff(all.vars(expression), c(names(data), "."))) {
+  if (!length(outside)) return(expression)
   is_part <- is.call(expression) && deparse1(expression[[1L]]) %in% c("$", "[", "[[")
   if (is.name(expression) || is_part) {
     root <- all.vars(expression)[1L]
-    if (root %in% c(names(data), ".", "", NA) || !exists(root, home)) return(expression)
+    if (!root %in% outside || !exists(root, home)) return(expression)
     value <- eval(expression, home)
     if (!is.atomic(value) || !length(value)) return(expression)
     if (!is_set && NROW(value) == nrow(data) && NROW(value) > 1L) {
@@ -21,7 +23,7 @@ look_outside <- function(expression, data, home, found, is_set = FALSE) {
   for (i in seq_along(expression)[-1L]) {
     is_set <- i == 3L && identical(expression[[1L]], quote(`%in%`))
     if (is.language(expression[[i]])) {
-      expression[[i]] <- look_outside(expression[[i]], data, home, found, is_set)
+      expression[[i]] <- look_outside(expression[[i]], data, home, found, is_set, outside)
     }
   }
   expression
@@ -81,7 +83,9 @@ translate <- function(formula, data, found) {
   home <- environment(formula)
   attributes(formula) <- NULL
   formula <- look_outside(formula, data, home, found)
-  formula <- in_own_units(formula, c(data, found$columns))
+  columns <- c(data, found$columns)
+  columns <- columns[names(columns) %in% all.vars(formula)]
+  if (any(vapply(columns, inherits, NA, "difftime"))) formula <- in_own_units(formula, columns)
   structure(formula, class = "formula")
 }
 

@@ -29,6 +29,16 @@ coef.survbag <- function(object, cause = NULL, ...) {
   member(object, "coef_", "coefficients", model = model_of(object, cause))
 }
 
+confint.survbag <- function(object, parm, level = 0.95, cause = NULL, ...) {
+  table <- if (object$estimator == "Cox") tidy_coefficients(object, cause, FALSE, level)
+  if (is.null(table$conf.low)) {
+    stop("Only ridge_cox(penalty = 0) has confidence intervals; see instability().", call. = FALSE)
+  }
+  percents <- paste(format(50 + c(-50, 50) * level, trim = TRUE, digits = 3), "%")
+  limits <- matrix(c(table$conf.low, table$conf.high), ncol = 2L, dimnames = list(table$term, percents))
+  limits[parm, , drop = FALSE]
+}
+
 residuals.survbag <- function(object, ...) {
   stats::naresid(object$na.action, member(object, "residuals_", "residuals"))
 }
@@ -45,10 +55,17 @@ formula.survbag <- function(x, ...) {
   if (is.null(x$call)) stop("A loaded or recalibrated model has no call, and so no formula.", call. = FALSE)
   formula <- stats::as.formula(eval(x$call$formula, parent.frame()))
   if (!"." %in% all.vars(formula[[3L]])) return(formula)
-  inputs <- lapply(live(x)$dot, as.name)
-  dot <- if (length(inputs)) Reduce(function(a, b) call("+", a, b), inputs) else 1
+  dot <- added(lapply(live(x)$dot, as.name))
   formula[[3L]] <- do.call(substitute, list(formula[[3L]], list(. = dot)))
   formula
+}
+
+# A sum of thousands of terms would overflow R's stack, so each hundred go in brackets.
+added <- function(terms) {
+  if (!length(terms)) return(1)
+  if (length(terms) <= 100L) return(Reduce(function(a, b) call("+", a, b), terms))
+  hundreds <- unname(split(terms, (seq_along(terms) - 1L) %/% 100L))
+  added(lapply(hundreds, function(own) call("(", added(own))))
 }
 
 terms.survbag <- function(x, ...) stats::terms(formula(x), ...)

@@ -20,14 +20,14 @@ one_metric <- function(table, metric, time, cause, result) {
   table <- table[table$metric == match.arg(metric, unique(table$metric)), ]
   if (!is.null(cause) && !is.null(table$cause)) table <- table[table$cause == cause, ]
   time <- if (is.null(time)) max(result$times) else in_unit(list(time = time), result$unit)$time
-  table <- table[is.na(table$time) | abs(table$time - time) <= 1e-5 * time, ]
+  table <- table[is.infinite(table$time) | abs(table$time - time) <= 1e-5 * time, ]
   if (!nrow(table)) stop("That model, cause or time was not scored.", call. = FALSE)
   table
 }
 
 plot_forest <- function(table, ...) {
   labels <- do.call(paste, c(table[intersect(c("cause", "subgroup", "model"), names(table))], sep = ": "))
-  label <- paste0(table$metric[1L], if (!is.na(table$time[1L])) paste(" at", format(table$time[1L])))
+  label <- paste0(table$metric[1L], if (is.finite(table$time[1L])) paste(" at", format(table$time[1L])))
   plot_dots(table$estimate, labels, table$lower, table$upper, list(xlab = paste(label, "(95% interval)")), ...)
   table
 }

@@ -145,8 +145,7 @@ first_formula <- function(models, own, data) {
     if (length(formula) == 3L) return(formula)
     if (inherits(models[[name]], c("coxph", "survreg"))) {
       formula <- stats::formula(models[[name]])
-      columns <- lapply(intersect(all.vars(formula[[3L]]), names(data)), as.name)
-      formula[[3L]] <- Reduce(function(a, b) call("+", a, b), columns, 1)
+      formula[[3L]] <- added(lapply(intersect(all.vars(formula[[3L]]), names(data)), as.name))
       return(formula)
     }
   }

@@ -32,6 +32,8 @@ text.
 \item{\code{time = NULL}}{(number) Explain the chance of an event by this time, which is 1 -
   survival. By default the risk score of \code{predict} is explained.}
 \item{\code{cause = NULL}}{(label) Explain this cause's incidence, or its risk score.}
+\item{\code{given = NULL}}{(number) Explain the chance for those who are free of events at this
+  time, such as an age.}
 \item{\code{background = NULL}}{(data frame or vector) Rows to compare with, each in turn. By
   default there is one typical patient, with the training data's median of each number and the
   commonest level of each factor.}

@@ -52,7 +52,7 @@ A data frame. \code{\link{plot.survbag}} draws them.
 % end of options
 }
 \section{Options of hazard_ratios and importance_curve}{
-% options of HazardDSA.hazard_ratios but variable
+% options of HazardDSA.hazard_ratios but variable cause
 \describe{
 \item{\code{values = NULL}}{(vector) By default a factor's levels, or 50 points over the training
   range.}
@@ -61,7 +61,7 @@ A data frame. \code{\link{plot.survbag}} draws them.
 % end of options
 }
 \section{Options of stability_table}{
-% options of HazardDSA.stability
+% options of HazardDSA.stability but cause
 \describe{
 \item{\code{by = "variable"}}{("variable", "term")}
 }

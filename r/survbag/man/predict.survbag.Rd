@@ -43,7 +43,7 @@ risk. \code{concordance} gives survival's own result.
 % end of options
 }
 \section{Options of Bands}{
-% options of BaggedSurvivalTrees.predict_survival_band
+% options of BaggedSurvivalTrees.predict_survival_band but cause
 \describe{
 \item{\code{times = NULL}}{}
 \item{\code{level = 0.9}}{}

@@ -2,6 +2,7 @@
 \alias{summary.survbag}
 \alias{print.survbag}
 \alias{coef.survbag}
+\alias{confint.survbag}
 \alias{residuals.survbag}
 \alias{nobs.survbag}
 \alias{formula.survbag}
@@ -18,6 +19,7 @@ The usual methods, and those of broom.
 \usage{
 \method{summary}{survbag}(object, ...)
 \method{coef}{survbag}(object, cause = NULL, ...)
+\method{confint}{survbag}(object, parm, level = 0.95, cause = NULL, ...)
 \method{residuals}{survbag}(object, ...)
 \method{nobs}{survbag}(object, ...)
 \method{formula}{survbag}(x, ...)
@@ -33,7 +35,8 @@ python_model(object)
 \item{cause}{One of the competing risks.}
 \item{formula., evaluate}{As in \code{\link{update}}.}
 \item{exponentiate}{Whether to give hazard or odds ratios.}
-\item{conf.level}{That of the intervals, which only a Cox model without a penalty has.}
+\item{parm}{The terms to give; by default all.}
+\item{level, conf.level}{That of the intervals, which only a Cox model without a penalty has.}
 \item{data, newdata}{The rows to predict.}
 \item{type.predict}{The \code{type} of \code{\link{predict.survbag}}.}
 \item{\dots}{For \code{update}, the arguments to change; \code{NULL} is a value like any other. For

@@ -27,6 +27,8 @@ test_that("validate_fits scores our fits, coxph and tables as Score does", {
     expect_gt(nrow(plot(result, type)), 1)
   })
 
+  expect_identical(unique(on_no_device(plot(result, "scores", metric = "concordance"))$time), Inf)
+
   kept <- unserialize(serialize(result, NULL))
   expect_output(print(kept), "coxph")
   expect_error(plot(kept), "another session")
@@ -67,6 +69,20 @@ test_that("competing risks are scored by cause", {
   expect_equal(estimates(result, "csc", "brier"), estimates(result, "ours", "brier"), tolerance = 1e-5)
   expect_named(on_no_device(plot(result, "error"))[1:3], c("time", "ours", "csc"))
   expect_error(validate_fits(theirs, model, competing, times = 90), "same risks for every cause")
+})
+
+test_that("confint gives the limits of coxph", {
+  expect_equal(confint(fit), confint(theirs), tolerance = 1e-6)
+  expect_equal(confint(fit, "age", 0.9), confint(theirs, "age", 0.9), tolerance = 1e-6)
+  expect_error(confint(ridge_cox(outcome, train)), "penalty = 0")
+})
+
+test_that("a dot that stands for thousands of columns can be written out again", {
+  wide <- cbind(train[1:20, c("time", "status")], with_seed(1, matrix(stats::rnorm(1e5), 20)))
+  names(wide) <- make.names(names(wide))
+  genes <- kaplan_meier(Surv(time, status) ~ ., wide)
+  expect_identical(all.vars(formula(genes)), names(wide))
+  expect_identical(nrow(instability(genes, wide, time = 90, n_refits = 2)$predictions), 20L)
 })
 
 test_that("instability labels its rows", {

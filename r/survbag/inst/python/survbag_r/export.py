@@ -28,7 +28,7 @@ def polynomial(model: Any) -> dict[str, Any]:
         for name in atoms.inputs([atom]):
             readers.setdefault(name, []).append(atom)
     return {
-        "lines": str(page.text(type(model).__name__)),
+        "lines": page.arithmetic(),
         "outputs": outputs,
         "factors": factors,
         "columns": [_coding(atoms, name, own) for name, own in readers.items()],

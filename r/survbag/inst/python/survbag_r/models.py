@@ -1,5 +1,6 @@
 """What R asks of a fitted model besides its public methods."""
 
+import io
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import survbag
 from survbag.inputs.status import find_cause
 from survbag.parallel import on_calling_thread
+from survbag.storage.archive import write
 
 
 def describe(model: Any) -> dict[str, Any]:
@@ -56,9 +58,8 @@ def prior_function(draw: Callable) -> Callable:
 
 def to_bytes(model: Any) -> bytearray:
     """Give the contents of the model's saved file."""
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.survbag"))
-        return bytearray(path.read_bytes())
+    write(model, file := io.BytesIO(), "The fit")
+    return bytearray(file.getbuffer())
 
 
 def from_bytes(saved: bytearray) -> Any:
