@@ -13,7 +13,7 @@ from survbag.inputs.messages import show
 from survbag.inputs.status import find_cause
 
 MODELS = "cause_models_"
-# The methods that take `cause`, and what stands in for each without it.
+# What stands in for a method without `cause`. The others need one.
 COMBINED = {"importance": "_rank_for_causes", "summary": "_summarise_causes"}
 
 
@@ -23,10 +23,8 @@ def reroute(kind: type, shared: type) -> None:
         method = inspect.getattr_static(kind, name)
         if name[0] == "_" or not inspect.isfunction(method) or hasattr(method, "rerouted"):
             continue
-        if name in COMBINED:
-            setattr(kind, name, _by_cause(method, COMBINED[name]))
-        elif not hasattr(shared, name):
-            setattr(kind, name, _of_one_cause(method))
+        if name in COMBINED or not hasattr(shared, name):
+            setattr(kind, name, _by_cause(method, COMBINED.get(name)))
 
 
 def belongs_to_a_cause(model: Any, name: str) -> str:
@@ -38,13 +36,16 @@ def belongs_to_a_cause(model: Any, name: str) -> str:
     )
 
 
-def _by_cause(method: Callable, combined: str) -> Callable:
+def _by_cause(method: Callable, combined: str | None) -> Callable:
     @wraps(method)
     def rerouted(self: Any, *args: Any, cause: Any = None, **options: Any) -> Any:
         if MODELS not in vars(self):
             find_cause((), cause)
             return method(self, *args, **options)
-        if cause is not None:
+        # A cause's own survival curve overstates its risk, so is not handed out unasked.
+        if "survival" in method.__name__:
+            raise ValueError(belongs_to_a_cause(self, f"{method.__name__}(...)"))
+        if cause is not None or combined is None:
             label = self.design_.causes[find_cause(self.design_.causes, cause) - 1]
             return method(self.cause_models_[label], *args, **options)
         return getattr(self, combined)(*args, **options)
@@ -55,15 +56,4 @@ def _by_cause(method: Callable, combined: str) -> Callable:
     rerouted.__signature__ = signature.replace(  # type: ignore[attr-defined]
         parameters=sorted([*signature.parameters.values(), keyword], key=lambda each: each.kind)
     )
-    return rerouted
-
-
-def _of_one_cause(method: Callable) -> Callable:
-    @wraps(method)
-    def rerouted(self: Any, *args: Any, **options: Any) -> Any:
-        if MODELS in vars(self):
-            raise ValueError(belongs_to_a_cause(self, f"{method.__name__}(...)"))
-        return method(self, *args, **options)
-
-    rerouted.rerouted = True  # type: ignore[attr-defined]
     return rerouted

@@ -56,6 +56,7 @@ def compare(
     models : dict of estimators by name, or one estimator
         Ours, scikit-survival's, or a Pipeline or search that ends in one. A pair
         ``(estimator, formula)`` has covariates of its own, and so has a fitted model of ours.
+        That formula may leave out the outcome.
     X : str, DataFrame or array
         A formula, or the covariates; or only the data, if every model has its own formula.
     y : DataFrame or outcome

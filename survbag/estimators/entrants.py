@@ -12,6 +12,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.labelled import read_new_survival, read_survival
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import Sample
+from survbag.inputs.table import read_table
 from survbag.validation.fits import is_fitted, name_models, naming, read_models
 from survbag.validation.predictions import Entrant
 
@@ -38,7 +39,7 @@ def read_entrants(
     samples = {}
     for name, (_, own) in pairs.items():
         with naming(f"the formula of model {name!r}"):
-            samples[name] = _read_own(own, X, y, reading) if own or shared is None else shared
+            samples[name] = _read_own(own, X, y, reading, shared)
     read = [*([] if shared is None else [shared]), *samples.values()]
     for name, sample in samples.items():
         check_same_outcome(name, sample, read[0])
@@ -84,9 +85,13 @@ def _with_formula(name: str, model: Any, test: Any) -> tuple[Any, str | Design |
     return model, formula
 
 
-def _read_own(own: Any, X: Any, y: Any, reading: Reading) -> Sample:
+def _read_own(own: Any, X: Any, y: Any, reading: Reading, shared: Sample | None) -> Sample:
+    if shared is not None and not own:
+        return shared
     data = y if isinstance(X, str) else X
     if isinstance(own, str):
+        if shared is not None and own.lstrip().startswith("~"):
+            own = f"{shared.design.response or ''} {own}"
         return read_survival(own, data, *reading)
     if own.response is not None and isinstance(X, str):
         X, y = data, None
@@ -96,14 +101,16 @@ def _read_own(own: Any, X: Any, y: Any, reading: Reading) -> Sample:
 def read_fitted(
     design: Design, X: Any, y: Any, reading: Reading, features: np.ndarray | None = None
 ) -> Sample:
-    """Read rows as a fitted design does, with its cluster() for subjects unless `groups` is."""
+    """Read rows as a fitted design does, and with its subjects unless `groups` is given."""
     if y is None and design.response is None:
         raise TypeError(
             "A model that was fitted without a formula does not know the outcome's columns. Give "
             "the covariates and then the outcome, or a formula and then the data."
         )
     if reading.groups is None:
-        reading = reading._replace(groups=design.cluster)
+        data = y if isinstance(X, str) else X
+        named = design.subject if design.subject and design.subject in read_table(data) else None
+        reading = reading._replace(groups=design.cluster or named)
     return read_new_survival(design, X, y, *reading, features)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.estimators.curves import CurveEstimator
+from survbag.estimators.scoring_arguments import read_given, read_one_time
 from survbag.explaining.equation import survival_equation
 from survbag.explaining.explanation import Explanation
 from survbag.explaining.games import Quantity
@@ -30,6 +31,7 @@ class ExplainingEstimator(CurveEstimator):
         time: Any = None,
         *,
         cause: Any = None,
+        given: Any = None,
         background: Any = None,
         extend: bool = False,
         n_orders: int | None = None,
@@ -47,6 +49,8 @@ class ExplainingEstimator(CurveEstimator):
             risk score of `predict` is explained.
         cause : label, optional
             Explain this cause's incidence, or its risk score.
+        given : number, optional
+            Explain the chance for those who are free of events at this time, such as an age.
         background : DataFrame or array, optional
             Rows to compare with, each in turn. By default there is one typical patient, with the
             training data's median of each number and the commonest level of each factor.
@@ -64,15 +68,16 @@ class ExplainingEstimator(CurveEstimator):
             With `contributions`, `reference`, `prediction`, `standard_error` and `plot`.
         """
         values, code = self._encode(table := read_table(X)), self._code(cause)
-        times = None if time is None else read_times(time, self.time_unit_, "time")
-        if times is not None and len(times) != 1:
-            raise ValueError(f"time must be one time; got {len(times)}. Explain each in turn.")
+        times = None if time is None else np.array([read_one_time("time", time, self.time_unit_)])
+        given = read_given(given, self.time_unit_)
+        if given is not None and (times is None or times[0] <= given):
+            raise ValueError(f"given is {given:g}, so time must be a later time.")
         if n_orders is not None:
             n_orders = check_integer("n_orders", n_orders, low=LEAST_ORDERS, high=MOST_ORDERS)
         rng, extend = np.random.default_rng(read_seed(random_state)), check_flag("extend", extend)
         references, against = self._references(background)
         design, predictor = self.design_, self.predictor_
-        quantity = Quantity(times, code * bool(design.causes), self.n_jobs)
+        quantity = Quantity(times, code * bool(design.causes), self.n_jobs, given)
         prediction, start = (
             quantity.of(predictor, values),
             quantity.of(predictor, references).mean(),
@@ -82,7 +87,7 @@ class ExplainingEstimator(CurveEstimator):
         if times is not None and not extend:
             # Even a curve that has reached 0 has no reference to be compared with.
             start = np.nan if is_past(times[0], self.last_time_) else start
-            unknown = np.isnan(start + self._chances(X, times, False, code).to_numpy()[:, 0])
+            unknown = np.isnan(start + self._chances(X, times, False, code, given).to_numpy()[:, 0])
             prediction[unknown] = shares[:, unknown] = np.nan
         variables = pd.Index(design.variables, name="variable")
         return Explanation(
@@ -142,19 +147,14 @@ class ExplainingEstimator(CurveEstimator):
 
     def _describe_quantity(self, quantity: Quantity) -> str:
         causes = self.design_.causes
-        cause = (
-            cause_name(causes[quantity.code - 1])
-            if quantity.code
-            else "any event"
-            if causes
-            else None
-        )
+        cause = ["any event", *map(cause_name, causes)][quantity.code] if causes else None
         if quantity.times is None:
             return f"risk score for {cause}" if cause else "risk score"
         time = f"{quantity.times[0]:g}"
         when = f"{time} {self.time_unit_}" if self.time_unit_ else f"time {time}"
         alone = ", if no other cause competed" * bool(self.design_.cause)
-        return f"chance of {cause or 'an event'} by {when}{alone}"
+        since = "" if quantity.given is None else f", given none by {quantity.given:g}"
+        return f"chance of {cause or 'an event'} by {when}{since}{alone}"
 
     def _given_values(self, table: Table) -> tuple[pd.DataFrame, list[list[str]]]:
         """Copy the columns that were read, and list those of each variable."""

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from survbag.censoring.models import censoring_model, warn_once
-from survbag.inputs.arguments import check_integer, check_jobs, read_seed, read_times
+from survbag.estimators.entrants import Reading, read_fitted
+from survbag.estimators.scoring_arguments import read_given, read_one_time
+from survbag.inputs.arguments import check_integer, check_jobs, read_seed
 from survbag.inputs.labelled import read_survival
+from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split, read_splits
 from survbag.inputs.status import find_cause
@@ -54,7 +57,7 @@ def instability(
     model : estimator
         Ours, scikit-survival's, or a Pipeline or search that ends in one.
     X : str, DataFrame or array
-        A formula, or the covariates.
+        A formula, or the covariates; or only the data, if the model was fitted by a formula.
     y : DataFrame or outcome
         The formula's data, or the outcome.
     time : float
@@ -88,11 +91,10 @@ def instability(
     n_refits = check_integer("n_refits", n_refits, low=2, high=MOST_REFITS)
     if isinstance(model, Mapping | list):
         raise TypeError("instability takes one model: call it for each, with one random_state.")
-    sample = read_survival(X, y, sample_weight, groups, na_action, counts)
+    sample = _read_sample(model, from_r(X), y, Reading(sample_weight, groups, na_action, counts))
     read_models("model", {type(model).__name__: model}, sample)
     code = find_cause(sample.outcome.causes, cause)
-    given = None if given is None else _one_time("given", given, sample)
-    time = _one_time("time", time, sample)
+    given, time = read_given(given, sample.time_unit), read_one_time("time", time, sample.time_unit)
     scored = np.flatnonzero((sample.weight > 0) & (given is None or sample.outcome.time > given))
     followed = from_time(sample, given)
     _check_time(time, given, followed.take(scored), code)
@@ -142,11 +144,10 @@ def instability(
     )
 
 
-def _one_time(name: str, value: Any, sample: Sample) -> float:
-    times = read_times(value, sample.time_unit, name)
-    if len(times) != 1:
-        raise ValueError(f"{name} must be one time, not {len(times)}.")
-    return float(times[0])
+def _read_sample(model: Any, X: Any, y: Any, reading: Reading) -> Sample:
+    if y is None and not isinstance(X, str) and hasattr(model, "design_"):
+        return read_fitted(model.design_, X, y, reading)
+    return read_survival(X, y, *reading)
 
 
 def _check_time(time: float, given: float | None, scored: Sample, code: int) -> None:

@@ -1,4 +1,4 @@
-"""The arguments that `compare` and `validate` share."""
+"""The arguments that `compare`, `validate`, `instability` and `explain` share."""
 
 from typing import Any
 
@@ -11,7 +11,6 @@ from survbag.inputs.splits import Split
 from survbag.inputs.status import find_cause
 from survbag.metrics.scorer import check_followed, check_in_view
 from survbag.survival.horizon import automatic_horizon
-from survbag.validation.fits import naming
 
 MOST_TIMES = 100
 
@@ -50,15 +49,17 @@ def keep_scored(splits: list[Split], sample: Sample, given: float | None) -> lis
     return scored
 
 
-def read_given(given: Any, time_unit: str | None) -> float | None:
-    """Read the time that the scored rows must outlive."""
-    if given is None:
-        return None
-    with naming("the argument given"):
-        times = read_times(given, time_unit)
+def read_one_time(name: str, value: Any, time_unit: str | None) -> float:
+    """Read an argument that is a single time."""
+    times = read_times(value, time_unit, name)
     if len(times) != 1:
-        raise ValueError(f"given must be one time, not {len(times)}.")
+        raise ValueError(f"{name} must be one time, not {len(times)}.")
     return float(times[0])
+
+
+def read_given(given: Any, time_unit: str | None) -> float | None:
+    """Read the time that the rows must outlive."""
+    return None if given is None else read_one_time("given", given, time_unit)
 
 
 def refuse_episodes(sample: Sample) -> None:

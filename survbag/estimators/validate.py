@@ -176,14 +176,11 @@ def _read_cohort(
         )
     own = {}
     for name, fit in fits.items():
-        design, how = fit.design_, reading
-        data = read_table(y if isinstance(X, str) else X)
-        if design.cluster and design.cluster not in data:
+        design = fit.design_
+        if design.cluster and design.cluster not in read_table(y if isinstance(X, str) else X):
             design = replace(design, cluster=None)
-        if how.groups is None and design.subject and design.subject in data:
-            how = how._replace(groups=design.subject)
         with naming(f"model {name!r}"):
-            own[name] = read_fitted(design, X, y, how, fit._features())
+            own[name] = read_fitted(design, X, y, reading, fit._features())
         check_same_outcome(name, own[name], next(iter(own.values())))
     cohort = fullest(list(own.values())) if own else read_survival(X, y, *reading)
     if own and isinstance(X, str) and len((stated := read_survival(X, y, *reading)).varying):

@@ -33,6 +33,7 @@ class Quantity:
     times: np.ndarray | None
     code: int
     n_jobs: int | None
+    given: float | None = None  # a time that the patient is known to outlive
 
     def of(self, predictor: Predictor, values: np.ndarray) -> np.ndarray:
         """Predict it for each row."""
@@ -42,7 +43,8 @@ class Quantity:
             return predictor.risk(values, self.n_jobs)
         size, means = VALUES_AT_ONCE // len(self.times), []
         for block in np.split(values, range(size, len(values), size)):
-            chances = predictor.states(block, self.times, [self.code], None, self.n_jobs)[0]
+            since = None if self.given is None else np.full(len(block), self.given)
+            chances = predictor.states(block, self.times, [self.code], since, self.n_jobs)[0]
             means.append(chances.mean(axis=1) if self.code else 1 - chances.mean(axis=1))
         return np.concatenate(means)
 

@@ -26,7 +26,8 @@ class Shapley:
 
     def of(self, predictor: Predictor, quantity: Quantity) -> np.ndarray:
         """Give the values and their sampling variances, in shape (2, n_rows, n_variables)."""
-        if isinstance(predictor, Mixture):
+        # From a given time, the members' weights differ between patients.
+        if isinstance(predictor, Mixture) and quantity.given is None:
             return self._of_mixture(predictor, quantity)
         game = game_of(predictor, self.design, quantity)
         total = np.zeros((2, len(self.rows), len(self.design.variables)))

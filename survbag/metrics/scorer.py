@@ -23,6 +23,7 @@ from survbag.survival.risk_sets import ratio
 # When G depends on covariates, Uno's concordance sweeps all the rows for each time at which it
 # reads the partners' G. It reads so many values, or at enough times to stay within 0.001 of exact.
 PARTNER_VALUES, LEAST_PARTNER_TIMES = 100_000, 50
+VALUES_IN_CACHE = 10_000
 
 
 @dataclass(frozen=True)
@@ -129,12 +130,13 @@ class Scorer:
         shares = step_shares(grid)
         errors, ended = np.zeros((2, len(self.weight)))
         sums, followed_sums = np.zeros((2, len(grid)))
-        for step, (predicted, at) in enumerate(zip(survival, grid, strict=True)):
-            squares = self.status(at).residuals(predicted) ** 2
-            if_ended = squares * self._ended(at)
-            errors += shares[step] * squares
-            ended += shares[step] * if_ended
-            sums[step], followed_sums[step] = squares.sum(), (squares - if_ended).sum()
+        size = VALUES_IN_CACHE // len(errors) + 1
+        for steps in (slice(start, start + size) for start in range(0, len(grid), size)):
+            squares = self.status(grid[steps]).residuals(survival[steps]) ** 2
+            if_ended = squares * self._ended(grid[steps, None])
+            errors += np.einsum("t,tr->r", shares[steps], squares)
+            ended += np.einsum("t,tr->r", shares[steps], if_ended)
+            sums[steps], followed_sums[steps] = squares.sum(1), (squares - if_ended).sum(1)
         total = Estimate.total(errors) + self._through_G(ended, shares * followed_sums, grid)
         return total / Estimate.total(self.weight), sums / self.weight.sum()
 

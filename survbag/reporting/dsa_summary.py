@@ -66,7 +66,8 @@ def summarise_dsa(
             )
     else:
         tables["Coefficients"] = f"{len(coef)} of them: see coef_"
-        tables["Terms most often chosen"] = fit.stability["term"][["resamples"]].head(10)
+        if len(chosen := fit.stability["term"]):
+            tables["Terms most often chosen"] = chosen[["resamples"]].head(10)
     tables["To predict by hand"] = "The coefficients are not enough: equation() gives every step."
     tables["Cross-validated risk"] = fit.risk_by_order.dropna()
     if len(importance):

@@ -295,7 +295,7 @@ class Comparison(HeldOut):
                 tables[heading] = layout.by_model(paired, layout.PAIRED, at)
             tables |= self._subgroup_section(code, of_cause)
         earlier = ", ".join(f"{each:g}" for each in self.times[:-1])
-        more = f"summary() has every metric{f', and also the times {earlier}' * bool(earlier)}"
+        more = f"summary() has every metric{f', also at {earlier}' * bool(earlier)}"
         return self._lay_out(tables, {"More": more})
 
     def _parts(self, code: int, reference: str) -> tuple[str, pd.DataFrame, pd.DataFrame]:

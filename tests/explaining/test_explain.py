@@ -67,6 +67,23 @@ def test_equal_to_brute_force(name, time):
         assert not result.standard_error.any(axis=None)
 
 
+@pytest.mark.parametrize("name", ["cox of causes", "hazard of causes", "trees", "stack"])
+def test_chances_from_a_given_time_equal_brute_force(name):
+    fit, cause = fitted(name), "relapse" if "causes" in name else None
+    expected = brute_force(
+        lambda rows: fit.predict_incidence(rows, 3, cause, given=1).to_numpy()[:, 0],
+        NEW,
+        DATA[9:10],
+        COLUMNS[name],
+    )
+    result = fit.explain(NEW, 3, cause=cause, given=1, background=DATA[9:10])
+    assert_allclose(result.contributions, expected, atol=1e-10)
+    assert "given none by 1" in result.quantity
+    for time in (None, 1):
+        with pytest.raises(ValueError, match="later time"):
+            fit.explain(NEW, time, given=1)
+
+
 @pytest.mark.parametrize("name", [n for n in CASES if CASES[n][1] in (ONE, CAUSES)])
 def test_a_loaded_model_adds_up_from_its_typical_patient(name, tmp_path):
     fitted(name).save(tmp_path / "model")

@@ -195,6 +195,12 @@ def test_what_belongs_to_one_cause_says_so():
     model = fitted("Cox")
     with pytest.raises(AttributeError, match=r"cause_models_\['death'\]\.coef_"):
         _ = model.coef_
+    ratios = model.hazard_ratios(cause="relapse")["hazard_ratio"]
+    assert_allclose(ratios, np.exp(model.cause_models_["relapse"].coef_))
+    with pytest.raises(ValueError, match="give cause="):
+        model.hazard_ratios()
+    with pytest.raises(ValueError, match="belongs to one"):
+        sb.BaggedSurvivalTrees(2).fit(FORMULA, DATA).predict_survival_band(DATA, cause="death")
     with pytest.raises(ValueError, match="give cause=, one of 'death', 'relapse'"):
         model.predict_incidence(DATA, 1)
     with pytest.raises(ValueError, match="one time, or one for each"):

@@ -186,3 +186,19 @@ def test_metrics_need_the_cause_and_its_incidence():
             metric(y, 1 - survival, [6])
         with pytest.raises(ValueError, match="predict_incidence"):
             metric(y, survival, [6], cause="death")
+
+
+def test_a_fit_brings_its_subjects():
+    whole = TRAIN.assign(id=range(len(TRAIN)))
+    middle = (whole["entry"] + whole["time"]) / 2
+    rows = pd.concat([whole.assign(time=middle, end="alive", z=0), whole.assign(entry=middle)])
+    fit = sb.Cox().fit(LATE, rows, groups="id")
+    with pytest.raises(ValueError, match="look into the future"):
+        sb.compare(fit, rows, **OPTIONS)
+    assert f"of {len(whole)} subjects" in repr(sb.instability(fit, rows, time=6, n_refits=2))
+
+
+def test_a_models_own_formula_may_leave_out_the_outcome():
+    models = {"short": (sb.Cox(), " ~ x"), "whole": (sb.Cox(), CAUSES.removesuffix(" + z"))}
+    result = sb.compare(models, CAUSES, TRAIN, repeats=1, **OPTIONS)
+    assert estimates(result, "short").equals(estimates(result, "whole"))

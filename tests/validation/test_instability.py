@@ -208,3 +208,10 @@ def test_start_stop_rows_have_intervals_but_no_scores():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         run(sb.Cox(), **options)
+
+
+def test_a_fit_brings_its_formula():
+    fit = sb.Cox().fit(FORMULA, DATA)
+    result = sb.instability(fit, DATA, time=3, n_refits=6, censoring="km", random_state=0)
+    assert_frame_equal(result.refits(), run(fit).refits())
+    assert_frame_equal(result.scores, run(fit).scores)
