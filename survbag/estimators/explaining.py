@@ -15,7 +15,7 @@ from survbag.explaining.shapley import LEAST_ORDERS, Shapley
 from survbag.inputs.arguments import check_flag, check_integer, read_seed, read_times
 from survbag.inputs.table import Table, read_table
 from survbag.parallel import one_blas_thread
-from survbag.reporting.axes import cause_name
+from survbag.reporting.axes import cause_name, time_name
 from survbag.reporting.summary import Summary
 from survbag.survival.follow_up import is_past
 
@@ -150,8 +150,7 @@ class ExplainingEstimator(CurveEstimator):
         cause = ["any event", *map(cause_name, causes)][quantity.code] if causes else None
         if quantity.times is None:
             return f"risk score for {cause}" if cause else "risk score"
-        time = f"{quantity.times[0]:g}"
-        when = f"{time} {self.time_unit_}" if self.time_unit_ else f"time {time}"
+        when = time_name(quantity.times[0], self.time_unit_)
         alone = ", if no other cause competed" * bool(self.design_.cause)
         since = "" if quantity.given is None else f", given none by {quantity.given:g}"
         return f"chance of {cause or 'an event'} by {when}{since}{alone}"

@@ -17,6 +17,7 @@ from survbag.inputs.splits import Split, read_splits
 from survbag.inputs.status import find_cause
 from survbag.inputs.table import read_table
 from survbag.metrics.scorer import Scorer, check_followed, check_in_view
+from survbag.reporting.axes import of_cause, time_name
 from survbag.reporting.summary import describe_weights
 from survbag.validation.fits import ForeignFit, read_models
 from survbag.validation.optimism import Judge, correct
@@ -183,8 +184,5 @@ def _facts(model: Any, sample: Sample, n_refits: int) -> dict[str, object]:
 
 
 def _label(sample: Sample, code: int, time: float, given: float | None) -> str:
-    causes, unit = sample.outcome.causes, f" {sample.time_unit}" if sample.time_unit else ""
-    of_cause = f" of {causes[code - 1]}" if causes else ""
-    clock = "" if unit else "time "
-    span = f"by {clock}" if given is None else f"from {clock}{given:g} to "
-    return f"risk{of_cause} {span}{time:g}{unit}"
+    which, when = of_cause("of", sample.outcome.causes, code), time_name(time, sample.time_unit)
+    return f"risk{which} by {when}" + ("" if given is None else f", given none by {given:g}")

@@ -110,7 +110,7 @@ def read_scorer(
     G = model.bind(sample).fit(sample.weight)
     warn_once(G.notes)
     warn_of_thin_start(scored[weights.values > 0], stacklevel=3)
-    return replace(Scorer.of(scored, weights.values, G), cause=code)
+    return replace(Scorer.of(scored, weights.values, G), cause=code, influences=False)
 
 
 def _read_covariates(model: Any, name: str, covariates: Any, n_rows: int) -> pd.DataFrame:

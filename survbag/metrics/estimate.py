@@ -9,7 +9,7 @@ import numpy as np
 class Estimate:
     """A score, with arithmetic that carries its influence along by the delta method."""
 
-    value: float  # naN where the rows do not define the score
+    value: float  # NaN where the rows do not define the score
     # The derivative of `value` with respect to the logarithm of each row's weight.
     influence: np.ndarray  # (n_rows,)
 

@@ -1,5 +1,6 @@
 """What all plots share: their axes, and the escaping of users' text."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -44,6 +45,16 @@ def legend_above(ax: Axes) -> None:
 def cause_name(cause: str) -> str:
     """Name a cause in a sentence, where a bare number would read as an amount."""
     return f"cause {cause}" if cause.replace(".", "").isdigit() else cause
+
+
+def time_name(time: float, time_unit: str | None) -> str:
+    """Name a time in a sentence."""
+    return f"{time:g} {time_unit}" if time_unit else f"time {time:g}"
+
+
+def of_cause(preposition: str, causes: Sequence[str], code: int) -> str:
+    """Give the words to add for one of competing `causes`; none if there is one kind of event."""
+    return f" {preposition} {cause_name(causes[code - 1])}" if causes else ""
 
 
 def dodge(series: int, n_series: int) -> float:

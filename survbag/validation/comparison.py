@@ -9,7 +9,7 @@ import pandas as pd
 
 from survbag.inputs.arguments import check_choice, check_integer
 from survbag.reporting import validation_plots as plots
-from survbag.reporting.axes import Axes
+from survbag.reporting.axes import Axes, of_cause
 from survbag.reporting.summary import Summary, summarise, tabulate
 from survbag.validation import layout
 from survbag.validation.decisions import (
@@ -74,11 +74,11 @@ class Comparison(HeldOut):
         """Lay out the scores, and the differences from `reference`: by default the first model."""
         reference, tables = self._name(reference, "reference"), {}
         for code in self._scored if cause is None else [self._code(cause)]:
-            of_cause, scores, paired = self._parts(code, reference)
-            tables[f"Scores{of_cause}"] = layout.by_metric(scores)
+            which, scores, paired = self._parts(code, reference)
+            tables[f"Scores{which}"] = layout.by_metric(scores)
             if len(paired):
-                tables[f"Differences from {reference}{of_cause}"] = layout.by_metric(paired)
-            tables |= self._subgroup_section(code, of_cause)
+                tables[f"Differences from {reference}{which}"] = layout.by_metric(paired)
+            tables |= self._subgroup_section(code, which)
         return self._lay_out(tables, {})
 
     def subgroups(self, by: Any = None) -> pd.DataFrame:
@@ -285,15 +285,15 @@ class Comparison(HeldOut):
     def _overview(self) -> Summary:
         reference, at, tables = self._name(None), self.times[-1], {}
         for code in self._scored:
-            of_cause, scores, paired = self._parts(code, reference)
+            which, scores, paired = self._parts(code, reference)
             models = scores[scores["model"].isin(list(self._scored[code].predictions))]
             for heading, metrics in layout.OVERVIEW.items():
                 shown = scores if "brier" in metrics else models
-                tables[heading + of_cause] = layout.by_model(shown, metrics, at)
+                tables[heading + which] = layout.by_model(shown, metrics, at)
             if len(paired):
-                heading = f"Differences from {reference}{of_cause}"
+                heading = f"Differences from {reference}{which}"
                 tables[heading] = layout.by_model(paired, layout.PAIRED, at)
-            tables |= self._subgroup_section(code, of_cause)
+            tables |= self._subgroup_section(code, which)
         earlier = ", ".join(f"{each:g}" for each in self.times[:-1])
         more = f"summary() has every metric{f', also at {earlier}' * bool(earlier)}"
         return self._lay_out(tables, {"More": more})
@@ -302,15 +302,14 @@ class Comparison(HeldOut):
         """Give the words that name a cause, its scores, and its differences from `reference`."""
         paired = self._rows_of(self.differences, code)
         paired = paired[(paired["reference"] == reference) & (paired["model"] != self._baseline)]
-        of_cause = f" for cause {self._causes[code - 1]}" if self._causes else ""
-        return of_cause, self._rows_of(self.scores, code), paired
+        return of_cause("for", self._causes, code), self._rows_of(self.scores, code), paired
 
-    def _subgroup_section(self, code: int, of_cause: str) -> dict[str, pd.DataFrame]:
+    def _subgroup_section(self, code: int, which: str) -> dict[str, pd.DataFrame]:
         if self._subgroups is None:
             return {}
         table, labels = self._rows_of(self._subgroups, code), ("subgroup", "model")
         shown = layout.by_model(table, layout.BY_SUBGROUP, self.times[-1], labels)
-        return {f"Subgroups{of_cause}": shown}
+        return {f"Subgroups{which}": shown}
 
     def _lay_out(self, tables: Mapping[str, pd.DataFrame], facts: Mapping[str, str]) -> Summary:
         sections = {

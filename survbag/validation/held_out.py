@@ -11,6 +11,7 @@ from survbag.inputs.arguments import check_choice, read_times
 from survbag.inputs.messages import show
 from survbag.inputs.status import find_cause
 from survbag.metrics.scorer import Scorer
+from survbag.reporting.axes import of_cause, time_label, time_name
 from survbag.validation.cohort import Cohort
 from survbag.validation.predictions import Predictions
 from survbag.validation.tables import stack_causes
@@ -102,14 +103,12 @@ class HeldOut:
         return int(distance.argmin())
 
     def _naming(self, cause: Any, preposition: str) -> str:
-        return f" {preposition} cause {self._causes[self._code(cause) - 1]}" if self._causes else ""
+        return of_cause(preposition, self._causes, self._code(cause))
 
     def _risk_label(self, time: Any, cause: Any) -> str:
-        at, unit = self.times[self._position(time)], self._cohort.sample.time_unit
-        when = f"{at:g} {unit}" if unit else f"time {at:g}"
+        when = time_name(self.times[self._position(time)], self._cohort.sample.time_unit)
         return f"risk{self._naming(cause, 'of')} by {when}"
 
     @property
     def _time_label(self) -> str:
-        unit = self._cohort.sample.time_unit
-        return f"Time ({unit})" if unit else "Time"
+        return time_label(self._cohort.sample.time_unit)

@@ -14,6 +14,7 @@ from survbag.inputs.copies import find_patients
 from survbag.inputs.sample import Sample
 from survbag.metrics.intervals import Intervals
 from survbag.metrics.scorer import Scorer
+from survbag.reporting.axes import of_cause
 from survbag.reporting.summary import describe_weights
 from survbag.validation.cohort import Cohort
 from survbag.validation.comparison import Comparison
@@ -129,13 +130,13 @@ def _facts(
         facts["Given"] = f"no event by {trial.given:g}, as in {len(np.unique(trial.rows))} rows"
     of_all, labels = f"of {len(trial.splits)} folds", testing.outcome.causes
     for code, table in folds.items():
-        of_cause = f" for cause {labels[code - 1]}" if labels else ""
+        which = of_cause("for", labels, code)
         if training is not None and (untrained := (table["training_events"] == 0).sum()):
             text = f"{untrained} {of_all}, where models predict no deaths"
-            facts[f"No event to train on{of_cause}"] = text
+            facts[f"No event to train on{which}"] = text
         if unranked := (table["comparable_pairs"] == 0).sum():
             text = f"{unranked} {of_all}, left out of C, AUC and the slope"
-            facts[f"No comparable pair{of_cause}"] = text
+            facts[f"No comparable pair{which}"] = text
     if testing.time_unit:
         facts["Time unit"] = testing.time_unit
     return facts

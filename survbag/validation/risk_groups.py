@@ -54,13 +54,18 @@ def calibration_table(
     return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1))
 
 
+def curve_points(risk: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Choose where to read a calibration curve: from the 1st to the 99th percentile of `risk`."""
+    low, high = quantiles(risk, weight, [0.01, 0.99])
+    return np.unique(np.linspace(low, high, N_CURVE_POINTS))
+
+
 def smooth_table(
     scorer: Scorer, intervals: Intervals, survival: np.ndarray, at: float
 ) -> pd.DataFrame:
     """Read the calibration curve and its band at even steps, and count the rows nearest each."""
     risk, weight = 1 - survival, scorer.population(at)
-    low, high = quantiles(risk, weight, [0.01, 0.99])
-    points = np.unique(np.linspace(low, high, N_CURVE_POINTS))
+    points = curve_points(risk, weight)
     nearest = ((points[1:] + points[:-1]) / 2).searchsorted(risk)
     table = pd.DataFrame(
         {"predicted": points} | dict.fromkeys(("observed", "lower", "upper"), np.nan)

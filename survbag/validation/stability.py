@@ -13,7 +13,7 @@ from survbag.reporting import instability_plots as plots
 from survbag.reporting.axes import Axes
 from survbag.reporting.summary import Summary, summarise
 from survbag.validation.optimism import Judge
-from survbag.validation.risk_groups import N_CURVE_POINTS
+from survbag.validation.risk_groups import curve_points
 from survbag.validation.tables import METRICS
 
 LEVEL = 0.95
@@ -122,9 +122,7 @@ class Instability:
         rows, weight = self._position[scorer.rows], scorer.population(self.time)
         for refit, each in enumerate([risks.original, *risks.refits.T]):
             risk = each[rows].astype(float)
-            low, high = quantiles(risk, weight, [0.01, 0.99])
-            points = np.unique(np.linspace(low, high, N_CURVE_POINTS))
-            curve = scorer.calibration(1 - risk, self.time)
+            points, curve = curve_points(risk, weight), scorer.calibration(1 - risk, self.time)
             observed = curve.observed(points) if curve else np.nan
             tables[refit] = pd.DataFrame({"predicted": points, "observed": observed})
         return pd.concat(tables, names=["refit"]).reset_index("refit").reset_index(drop=True)

@@ -87,8 +87,8 @@ def test_without_a_cause_each_is_scored_and_named(both):
     pd.testing.assert_frame_equal(both.prediction_error["relapse"], one.prediction_error)
     pd.testing.assert_frame_equal(both.calibration(cause="relapse"), one.calibration())
     assert list(one.prediction_error) == ["cox", "plain", "Aalen-Johansen"]
-    assert all(f"Accuracy for cause {cause}" in repr(both) for cause in ("death", "relapse"))
-    assert "cause death" not in both.summary(cause="relapse")
+    assert all(f"Accuracy for {cause}" in repr(both) for cause in ("death", "relapse"))
+    assert "for death" not in both.summary(cause="relapse")
     with pytest.raises(ValueError, match="Only the cause 'relapse' was scored"):
         one.calibration(cause="death")
 
@@ -104,7 +104,7 @@ def test_plots_need_the_cause_and_name_it(both, plot):
     with pytest.raises(ValueError, match="give cause="):
         getattr(both, f"plot_{plot}")()
     ax = getattr(both, f"plot_{plot}")(cause="death")
-    assert "cause death" in ax.get_xlabel() + ax.get_ylabel()
+    assert " death" in ax.get_xlabel() + ax.get_ylabel()
     plt.close("all")
 
 
@@ -133,7 +133,7 @@ def test_given_mends_a_death_in_a_risk_set_of_one():
 def test_a_cause_with_one_event_is_scored():
     data = TRAIN.assign(end=np.where(np.arange(len(TRAIN)) == 3, "rare", TRAIN["end"]))
     result = sb.compare(sb.Cox(), CAUSES, data, repeats=1, **OPTIONS)
-    assert "No event to train on for cause rare: 1 of 5 folds" in repr(result)
+    assert "No event to train on for rare: 1 of 5 folds" in repr(result)
     assert result.scores.query("metric == 'brier'")["estimate"].notna().all()
 
 
