@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 from sklearn.exceptions import ConvergenceWarning
 
 from survbag.estimators.base import outcome_or_data
@@ -65,15 +64,15 @@ def cox_screen(
         and a p of 1, where Wald's test breaks down; a warning names it.
     """
     check_jobs(n_jobs)
-    sample = read_survival(X, outcome_or_data(y, data), sample_weight, groups, na_action, counts)
+    y = outcome_or_data(y, data)
+    sample = read_survival(X, y, sample_weight, groups, na_action, counts, typical=False)
     refuse_specials(sample.design, "cox_screen")
     remedy = 'Cox can. Without entry times, screen for one cause by Surv(time, end == "relapse").'
     sample.refuse_outcomes("cox_screen", (), remedy)
     columns = pd.Index(sample.design.columns, name="column")
     matrix = sample.design.expand(sample.values)
-    missing = np.isnan(matrix)
-    n_missing = np.zeros(len(columns), dtype=int)
-    if missing.any():
+    n_missing = np.zeros(len(columns), int)
+    if (missing := np.isnan(matrix)).any():
         n_missing = missing.sum(axis=0)
         matrix = Scaling.learn(matrix, sample.weight).fill(matrix)
     sweep = make_sweep(sample.outcome, sample.weights)
@@ -81,7 +80,7 @@ def cox_screen(
     infinite, tested = np.isinf(error), ~np.isnan(error)
     p = 2 * ndtr(-abs(np.where(infinite, 0, coef)) / error)
     adjusted = p.copy()
-    adjusted[tested] = false_discovery_control(p[tested])
+    adjusted[tested] = _benjamini_hochberg(p[tested])
     if infinite.any():
         warnings.warn(
             f"Infinite coefficients, and so p = 1, for {infinite.sum()} column(s) that put the "
@@ -90,4 +89,10 @@ def cox_screen(
             stacklevel=2,
         )
     table = {"coef": coef, "se": error, "p": p, "p_adjusted": adjusted, "n_missing": n_missing}
-    return pd.DataFrame(table, columns)
+    return pd.DataFrame(table, columns, copy=False)
+
+
+def _benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    order, adjusted = p.argsort()[::-1], np.empty(len(p))
+    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return adjusted

@@ -19,6 +19,7 @@ from survbag.inputs.arguments import (
 from survbag.inputs.design import Design
 from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.outcome import Outcome
+from survbag.inputs.ranges import ranges
 from survbag.inputs.sample import Sample
 from survbag.parallel import one_blas_thread
 from survbag.reporting.axes import Axes
@@ -140,8 +141,9 @@ class Estimator(Saveable, BaseEstimator, ABC):
             delattr(self, name)
 
     def _remember(self, sample: Sample) -> None:
-        missing = np.isnan(sample.values)
-        complete = np.isin(np.arange(missing.shape[1]), sample.varying) & ~missing.any(axis=0)
+        n_missing = ranges(sample.values)[2]
+        complete = np.zeros(len(n_missing), bool)
+        complete[sample.varying] = n_missing[sample.varying] == 0
         design = self.design_ = replace(sample.design, complete=complete)
         # As in scikit-learn, a frame's columns have names only if they are labelled by strings.
         labels = getattr(sample.table.source, "columns", ())
@@ -156,9 +158,9 @@ class Estimator(Saveable, BaseEstimator, ABC):
             facts["Rows dropped"] = f"{sample.n_dropped} with a missing outcome"
         facts |= describe_weights(sample)
         facts["Variables"] = len(design.variables)
-        if missing.any():
-            n_variables = len(np.unique(design.feature_variable[missing.any(axis=0)]))
-            facts["Missing values"] = f"{missing.sum()} in {n_variables} of the variables"
+        if n_missing.any():
+            n_variables = len(np.unique(design.feature_variable[n_missing > 0]))
+            facts["Missing values"] = f"{n_missing.sum():.0f} in {n_variables} of the variables"
         if sample.time_unit:
             facts["Time unit"] = sample.time_unit
         self.facts_ = {label: str(fact) for label, fact in facts.items()}

@@ -77,7 +77,7 @@ class KaplanMeier(SurvivalEstimator):
         curves, own = _estimate(sample, stratum)
         strata = Strata.learn(sample, stratum, curves)
         self.predictor_ = CurveByStratum(pooled, strata, own + hazards)
-        self.spread_ = strata.spread(sample)
+        self.spread_ = strata.spread(stratum, sample.weight)
 
     def _summarise_causes(self) -> Summary:
         """Show the incidences, since each cause's own curve would overstate its risk."""

@@ -95,6 +95,18 @@ class Design:
         special[list(self.offsets)] = True
         return ~special[features]
 
+    def without_strata(self) -> tuple[Self, np.ndarray]:
+        """Drop the columns of strata, which may be thousands; give the positions of the others."""
+        kept = (~self.is_stratum[self.column_feature]).nonzero()[0]
+        if len(kept) == len(self.columns):
+            return self, kept
+        return replace(
+            self,
+            columns=[self.columns[column] for column in kept.tolist()],
+            column_feature=self.column_feature[kept],
+            column_variable=self.column_variable[kept],
+        ), kept
+
     def levels(self, feature: int) -> tuple[str, ...]:
         """List a feature's levels, the reference first; none if it is numeric."""
         return self.atoms.levels[self.atoms.names[feature]] if self.n_levels[feature] else ()
@@ -177,9 +189,9 @@ class Design:
             return values
         feature = self.column_feature
         matrix = values.take(feature, axis=1)
-        dummies = np.flatnonzero(self.n_levels[feature])
-        level = dummies - np.searchsorted(feature, feature[dummies]) + 1
-        matrix[:, dummies] = _indicate(matrix[:, dummies], level)
+        if len(dummies := np.flatnonzero(self.n_levels[feature])):
+            level = dummies - np.searchsorted(feature, feature[dummies]) + 1
+            matrix[:, dummies] = _indicate(matrix[:, dummies], level)
         return matrix
 
     def check(self, design: "Design") -> None:

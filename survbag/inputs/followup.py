@@ -209,7 +209,7 @@ class Followup:
         if self.entry is None:
             return Outcome(tie(time), cause, None, causes)
         _check_times(self.entry[rows], "entry", self.names[2], index)
-        entry, time = np.split(tie(np.append(self.entry[rows], time)), 2)
+        entry, time = tie(np.concatenate([self.entry[rows], time])).reshape(2, -1)
         if (wrong := entry >= time).any():
             whose = "" if name is None else f", of {name(np.flatnonzero(wrong))}"
             raise ValueError(
@@ -236,8 +236,8 @@ def tie(time: np.ndarray) -> np.ndarray:
     apart = np.diff(distinct) > TIE_TOLERANCE * distinct.mean()
     if apart.all():
         return np.array(time)
-    kept = distinct[np.append(True, apart)]
-    return kept[np.searchsorted(kept, time, side="right") - 1]
+    begins = np.append(True, apart)
+    return distinct[begins][begins.cumsum() - 1][np.unique_inverse(time)[1]]
 
 
 def _name(values: Any, default: str) -> str:

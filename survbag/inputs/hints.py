@@ -14,6 +14,7 @@ from pandas.api.types import is_hashable
 
 from survbag.inputs.copies import is_tabulated
 from survbag.inputs.messages import MOST_SHOWN, show
+from survbag.inputs.ranges import ranges
 from survbag.inputs.text import CODE, MOST_CODES, NUMBER, not_numbers
 
 MOST_TEXT_LEVELS = 100
@@ -129,8 +130,8 @@ def warn_of_codes(matrix: np.ndarray, names: Sequence[str], checked: Any = True)
     """Point out `checked` columns in which a number such as 999 or -99 stands far from the rest."""
     if len(matrix) <= LEAST_OTHER_ROWS:
         return
-    ends = np.array([-np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
-    suspects = np.flatnonzero(_is_code(ends).any(axis=0) & checked)
+    low, high, _ = ranges(matrix)
+    suspects = ((_is_code(-low) | _is_code(high)) & checked).nonzero()[0]
     if len(suspects) == 0:
         return
     stray = _stray_codes(matrix[:, suspects])

@@ -46,6 +46,8 @@ def read_survival(
     groups: Any = None,
     na_action: str = "fail",
     counts: Any = None,
+    *,
+    typical: bool = True,
 ) -> Sample:
     """Read covariates and a censored outcome.
 
@@ -56,6 +58,8 @@ def read_survival(
     sample_weight, groups, counts : array-like of shape (n_rows,) or column name, optional
     na_action : {"fail", "omit"}
         What to do with rows whose outcome is missing.
+    typical : bool
+        Whether to find the typical patient, which only a model that predicts will need.
     """
     reader = Reader(X, y, na_action)
     if reader.left is None:
@@ -89,7 +93,7 @@ def read_survival(
         event_code=coding.event_code,
         status_labels=coding.labels,
         causes=coding.causes,
-        typical=typical_features(sample),
+        typical=typical_features(sample) if typical else None,
     )
     if followup.entry is not None:
         design = replace(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from survbag.inputs.design import Design
+from survbag.inputs.ranges import ranges
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import ranges
 
 # In place of a level.
 NUMBER, IS_MISSING = -1, -2

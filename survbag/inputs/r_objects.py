@@ -48,9 +48,9 @@ def from_r(value: Any) -> Any:
 def plain_nan(numbers: np.ndarray, was_integer: Any) -> np.ndarray:
     """Put numpy's NaN for R's NA: the least integer, or a NaN that makes arithmetic warn."""
     missing = np.isnan(numbers)
-    if not (numbers[missing].view(np.int64) & QUIET_BIT).all():
+    if missing.any() and not (numbers[missing].view(np.int64) & QUIET_BIT).all():
         numbers = np.where(missing, np.nan, numbers)
-    if np.any(was_integer) and (missing := (numbers == INTEGER_NA) & was_integer).any():
+    if np.count_nonzero(was_integer) and (missing := (numbers == INTEGER_NA) & was_integer).any():
         numbers = np.where(missing, np.nan, numbers)
     return numbers
 

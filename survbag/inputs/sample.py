@@ -10,7 +10,8 @@ import pandas as pd
 
 from survbag.inputs.design import Design
 from survbag.inputs.outcome import Outcome
-from survbag.inputs.scaling import ROUNDING, ranges
+from survbag.inputs.ranges import ranges
+from survbag.inputs.scaling import ROUNDING
 from survbag.inputs.table import Table
 from survbag.inputs.weights import Weights
 

@@ -1,13 +1,14 @@
 """Centres, scales and ranges of the dummy-coded columns, learnt from training rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from survbag.compiled import kernel, read_only
 from survbag.consistency import check_arrays
 from survbag.inputs.design import Design
+from survbag.inputs.ranges import ranges
 
 # A spread this small beside the values themselves is rounding error.
 ROUNDING = 8 * np.finfo(float).eps
@@ -50,6 +51,19 @@ class Scaling:
         """Scale every binary column as a balanced one: standardising would spare rare levels."""
         return replace(self, scale=np.where(self.binary, (self.high - self.low) / 2, self.scale))
 
+    def take(self, columns: Any) -> Self:
+        """Select columns."""
+        return type(self)(*(part[columns] for part in vars(self).values()))
+
+    def placed(self, columns: np.ndarray, n_columns: int) -> Self:
+        """Put these at the positions `columns`, among others that are always 0."""
+        if len(columns) == n_columns:
+            return self
+        zeros = type(self).learn(np.zeros((1, n_columns)), np.ones(1))
+        for name, part in vars(self).items():
+            getattr(zeros, name)[columns] = part
+        return zeros
+
     def fill(self, matrix: np.ndarray) -> np.ndarray:
         """Put the centre in place of missing values; a complete matrix is not copied."""
         missing = np.isnan(matrix)
@@ -67,17 +81,6 @@ class Scaling:
         """Check a loaded record."""
         check_arrays(self, "center scale low high", np.float64, len(design.columns))
         check_arrays(self, "binary constant", np.bool_, len(design.columns))
-
-
-def ranges(matrix: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Give each column's least and greatest value, and count its missing ones, in 3 rows.
-
-    Only rows of positive weight count. With no value, the least is infinite.
-    """
-    found = np.zeros((3, matrix.shape[1]))
-    found[0], found[1] = np.inf, -np.inf
-    _widen(read_only(matrix), read_only(weight), found)
-    return found
 
 
 def without_long_tails(matrix: np.ndarray, fence: float = FENCE) -> np.ndarray:
@@ -102,17 +105,6 @@ def quantiles(matrix: np.ndarray, shares: np.ndarray) -> np.ndarray:
         last[gaps] = np.maximum(last[gaps] - np.isnan(ordered[gaps]).sum(axis=1), 0)
     rank = (shares.clip(0, 1)[:, None] * last).astype(int)
     return ordered[columns, rank] / 2 + ordered[columns, np.minimum(rank + 1, last)] / 2
-
-
-@kernel
-def _widen(matrix: np.ndarray, weight: np.ndarray, found: np.ndarray) -> None:
-    for i in range(len(matrix)):
-        if weight[i] > 0:
-            for j in range(matrix.shape[1]):
-                x = matrix[i, j]
-                found[0, j] = x if x < found[0, j] else found[0, j]
-                found[1, j] = x if x > found[1, j] else found[1, j]
-                found[2, j] += x != x
 
 
 @kernel

@@ -73,8 +73,14 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self._position
 
-    def locate(self, names: Sequence[str]) -> list[int]:
+    def locate(self, names: Sequence[str]) -> np.ndarray:
         """Find the positions of columns; a missing or duplicated name is an error."""
+        # Most of the columns in their order, as `.` gives, need no look-up one by one.
+        if 2 * len(names) > len(self.names) and names[0] in self.names:
+            start = self.names.index(names[0])
+            is_run = self.names[start : start + len(names)] == list(names)
+            if is_run and len(set(self.names)) == len(self.names):
+                return np.arange(start, start + len(names))
         position = self._position
         if absent := [name for name in names if name not in position]:
             hint = absent_column(absent[0], self.frame())
@@ -85,11 +91,11 @@ class Table:
                 raise ValueError(
                     f"The column name {show(twice)} is duplicated. Rename or drop one."
                 )
-        return [position[name] for name in names]
+        return np.array([position[name] for name in names], np.intp)
 
     def raw(self, name: str) -> pd.Series | np.ndarray:
         """Return one column as the user gave it."""
-        (position,) = self.locate([name])
+        position = int(self.locate([name])[0])
         if isinstance(self.source, np.ndarray):
             return self.source[:, position]
         label = self.source.columns[position]
@@ -101,12 +107,13 @@ class Table:
 
     def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Read all the numeric columns among `names` at once: a mask of them, and their matrix."""
-        source, positions = self.source, np.array(self.locate(names), dtype=np.intp)
+        source, positions = self.source, self.locate(names)
         if isinstance(source, pd.DataFrame):
-            kinds = np.array([dtype.kind for dtype in source.dtypes.tolist()], "U1")
+            letters = "".join([dtype.kind for dtype in source.dtypes.tolist()])
         else:
-            kinds = np.full(len(self.names), source.dtype.kind)
-        numeric = (kinds == "f") | (kinds == "i") | (kinds == "b") | (kinds == "u")
+            letters = source.dtype.kind * len(self.names)
+        kinds = np.frombuffer(letters.encode(), "S1")
+        numeric = (kinds == b"f") | (kinds == b"i") | (kinds == b"b") | (kinds == b"u")
         wanted = positions[numeric[positions]]
         if len(wanted) == 0:
             return numeric[positions], np.empty((len(self), 0))
@@ -119,7 +126,7 @@ class Table:
         if len(wanted) < len(kinds) or not run:
             source = (source.iloc if isinstance(source, pd.DataFrame) else source)[:, columns]
         matrix = np.require(_floats(source), requirements=["C", "W"])
-        return numeric[positions], plain_nan(matrix, kinds[wanted] == "i")
+        return numeric[positions], plain_nan(matrix, kinds[wanted] == b"i")
 
     def empty(self, names: Sequence[str]) -> np.ndarray:
         """Mark those of the columns that are missing in every row."""
@@ -133,7 +140,7 @@ class Table:
     def candidates(self, reserved: Sequence[str]) -> list[str]:
         """List the columns that `.` stands for."""
         skipped = {*reserved, *filter(self._is_artefact, filter(UNNAMED.fullmatch, self.names))}
-        return [name for name in self.names if name not in skipped]
+        return [name for name in self.names if name not in skipped] if skipped else [*self.names]
 
     def _is_artefact(self, name: str) -> bool:
         """Tell whether a column without a header is empty, or holds the saved row names."""
@@ -143,9 +150,12 @@ class Table:
 
 
 def _floats(source: pd.DataFrame | np.ndarray) -> np.ndarray:
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, pd.DataFrame):
+        return np.asarray(source, dtype=float)
+    try:
+        return source.to_numpy(dtype=float)
+    except (TypeError, ValueError):  # pandas' own NA; asking for this always costs a copy
         return source.to_numpy(dtype=float, na_value=np.nan)
-    return np.asarray(source, dtype=float)
 
 
 def _sort_levels(data: Any) -> Any:

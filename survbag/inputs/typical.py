@@ -6,6 +6,7 @@ from survbag.inputs.columns import as_numbers
 from survbag.inputs.formula.expressions import Evaluator
 from survbag.inputs.formula.grammar import parse_expression
 from survbag.inputs.formula.transforms import Call, learnt_columns
+from survbag.inputs.ranges import ranges
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import quantiles
 
@@ -19,15 +20,18 @@ def typical_features(sample: Sample) -> np.ndarray:
     A spline is taken at the median of its variable, and an interaction at those of its parts.
     """
     design, atoms, rows = sample.design, sample.design.atoms, np.flatnonzero(sample.weight)
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS)).astype(int)]
-    values = sample.values if len(rows) == len(sample) else sample.values[rows]
+    if len(rows) > MOST_ROWS:
+        rows = rows[np.linspace(0, len(rows) - 1, MOST_ROWS).astype(int)]
+    values = sample.values if len(rows) == len(sample) else sample.values.take(rows, axis=0)
     typical = _medians(values)
     for feature in np.flatnonzero(design.n_levels):
-        codes, first, counts = np.unique(values[:, feature], return_index=True, return_counts=True)
+        codes = values[~np.isnan(values[:, feature]), feature].astype(int)
         # A tie goes to the level that comes first in the rows, so that names do not matter.
-        typical[feature] = codes[np.lexsort((first, -counts, np.isnan(codes)))[0]]
+        typical[feature] = codes[np.bincount(codes)[codes].argmax()] if len(codes) else np.nan
     n_main = len(design.features) - len(design.products)
-    for text in set(atoms.suffixes).intersection(atoms.names[:n_main]):
+    for text in atoms.suffixes:
+        if text not in atoms.names[:n_main]:
+            continue
         node, start = parse_expression(text), atoms.names.index(text)
         evaluator = Evaluator(sample.table.take(sample.rows[rows]), atoms.memory(), learning=False)
         x = as_numbers(evaluator.column(Call(node, np.asarray).args["x"]), text)
@@ -44,8 +48,9 @@ def typical_features(sample: Sample) -> np.ndarray:
 def _medians(values: np.ndarray) -> np.ndarray:
     """Go midway between two values, unless a column has no others."""
     medians = quantiles(values, np.array([0.5]))[0]
-    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    for j in np.flatnonzero(medians == low / 2 + high / 2):
+    low, high, n_missing = ranges(values)
+    seen = np.flatnonzero(n_missing < len(values))
+    for j in seen[medians[seen] == low[seen] / 2 + high[seen] / 2]:
         if not ((values[:, j] > low[j]) & (values[:, j] < high[j])).any():
             medians[j] = low[j]
     return medians

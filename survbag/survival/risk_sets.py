@@ -35,7 +35,7 @@ class RiskSets:
         self.first, self._keys = np.zeros(len(self.last), np.int64), None
         if strata is not None:
             span = len(self._clock)
-            self._keys, self.last = np.unique(strata * span + self.last, return_inverse=True)
+            self._keys, self.last = dense_ranks(strata * span + self.last)
             self.times = self._clock[self._keys % span]
             self.edges = self._keys.searchsorted(span * np.arange(strata.max() + 2))
             self.first = self.edges[strata]
@@ -103,6 +103,15 @@ def kaplan_meier(outcome: Outcome, weight: np.ndarray) -> Curve:
     """Estimate the survival curve."""
     sets = RiskSets(outcome)
     return sets.product_limit(sets.hazard(weight))
+
+
+def dense_ranks(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the distinct whole numbers from 0 up, and each one's position among them."""
+    if codes.max(initial=0) > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    # A table no longer than a few times the codes is quicker than sorting.
+    seen = np.bincount(codes) > 0
+    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
 
 
 def stable_order(codes: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
 from survbag.survival.curves import Curve
 from survbag.survival.predictor import Predictor, minus_log_survival
-from survbag.survival.risk_sets import RiskSets
+from survbag.survival.risk_sets import RiskSets, dense_ranks
 
 
 def find_strata(sample: Sample) -> np.ndarray | None:
@@ -18,7 +18,7 @@ def find_strata(sample: Sample) -> np.ndarray | None:
     if not sample.design.is_stratum.any():
         return None
     counted, stratum = sample.weight > 0, np.zeros(len(sample), np.int64)
-    stratum[counted] = _number(_codes(sample.design, sample.values[counted]))
+    stratum[counted] = _number(_codes(sample.design, sample.values)[counted])
     return stratum
 
 
@@ -44,7 +44,7 @@ class Strata:
         # Half a death keeps a stratum without any finite.
         excess = np.log((np.bincount(stratum, weight * sets.event) + 0.5) / (expected + 0.5))
         codes = np.empty((len(curves), sample.design.is_stratum.sum()), np.int64)
-        codes[stratum[counted]] = _codes(sample.design, sample.values[counted])
+        codes[stratum[counted]] = _codes(sample.design, sample.values)[counted]
         last_times = np.zeros(len(curves))
         np.maximum.at(last_times, stratum[counted], sample.outcome.time[counted])
         return cls(sample.design, codes, curves, excess, last_times)
@@ -71,12 +71,11 @@ class Strata:
         table = [(pooled if each < 0 else self.curves[each]).at(times) for each in present]
         return np.reshape(table, (len(present), len(times)))[position]
 
-    def spread(self, sample: Sample) -> np.ndarray:
+    def spread(self, stratum: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Give each variable that is a strata() term the standard deviation of `risk`; others 0."""
-        design, risk = self.design, self.risk(sample.values)
-        deviations = risk - np.average(risk, weights=sample.weight)
+        design, share = self.design, np.bincount(stratum, weight) / weight.sum()
+        variance = share @ (self.excess - share @ self.excess) ** 2
         spread = np.zeros(len(design.variables))
-        variance = np.average(deviations**2, weights=sample.weight)
         spread[design.feature_variable[design.is_stratum]] = np.sqrt(variance)
         return spread
 
@@ -148,12 +147,12 @@ class CurveByStratum(Predictor):
 
 
 def _codes(design: Design, values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values[:, design.is_stratum], nan=-1).astype(np.int64)
+    return np.fmax(values[:, design.is_stratum], -1).astype(np.int64)
 
 
 def _number(codes: np.ndarray) -> np.ndarray:
     """Code the distinct rows in sorted order, faster than np.unique along an axis."""
     numbers = np.zeros(len(codes), np.int64)
     for column in codes.T + 1:
-        numbers = np.unique_inverse(numbers * (column.max(initial=0) + 1) + column)[1]
+        numbers = dense_ranks(numbers * (column.max(initial=0) + 1) + column)[1]
     return numbers

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from survbag.inputs.outcome import Outcome
 from survbag.inputs.weights import Weights
+from survbag.survival.cox.linear_algebra import inverse_root, ridge_evidence
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, proportional_curves
 from survbag.survival.cox.ridge import fit_cox
 from survbag.survival.cox.sweep import make_sweep
@@ -210,3 +211,36 @@ def test_columns_without_a_finite_estimate():
     coef, error = each_column(X, time, event, np.ones(300))
     assert_allclose(coef, [np.nan, np.nan, np.inf, -np.inf, np.inf])
     assert_allclose(error, [np.nan, np.nan, np.inf, np.inf, np.inf])
+
+
+@pytest.mark.parametrize("n_rows", [0, 3, 40])
+def test_the_evidence_for_a_penalty_follows_the_definition(n_rows):
+    rng = np.random.default_rng(n_rows)
+    X, penalties = rng.normal(size=(n_rows, 6)), np.array([0.01, 1, 300])
+    curvature, score = X.T @ X, rng.normal(size=n_rows) @ X
+    expected = [
+        score @ np.linalg.solve(curvature + penalty * np.eye(6), score)
+        - np.linalg.slogdet(curvature / penalty + np.eye(6))[1]
+        for penalty in penalties
+    ]
+    assert_allclose(ridge_evidence(curvature, score, penalties), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_root_gives_the_pseudo_inverse_with_or_without_collinear_columns(seed):
+    X = np.random.default_rng(seed).normal(size=(30, 4))
+    for columns in (X, np.column_stack([X, X @ [1, 2, 0, 0]])):
+        root = inverse_root(columns.T @ columns)
+        assert root.shape[1] == 4
+        assert_allclose(root @ root.T, np.linalg.pinv(columns.T @ columns, 1e-10), atol=1e-12)
+
+
+def test_the_curvature_is_reused_only_while_it_is_near_the_information():
+    X, *outcome = simulate(0, 5000, 3)
+    sweep = sweep_of(*outcome)
+    start = PartialLikelihood(sweep, X[sweep.order], np.array([1.0, 0, 0]))
+    known = start.curvature()
+    assert (start.moved_to(start.coef + 5e-4).curvature() == known).all()
+    for shift in (1e-3, 1e-2, 1e-1):
+        moved = start.moved_to(start.coef + shift)
+        assert_allclose(moved.curvature().diagonal(), moved.information().diagonal(), rtol=2e-3)

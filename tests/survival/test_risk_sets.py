@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from survbag.inputs.outcome import Outcome
-from survbag.survival.risk_sets import RiskSets, kaplan_meier
+from survbag.survival.curves import steps_taken
+from survbag.survival.risk_sets import RiskSets, dense_ranks, kaplan_meier, stable_order
 
 
 @pytest.mark.parametrize("stratified", [False, True])
@@ -33,3 +34,15 @@ def test_delayed_entry_by_hand():
     # The row that enters at 2 is not at risk of the death at 2.
     outcome = Outcome(np.array([2.0, 3, 4, 5]), np.array([1, 1, 0, 1]), np.array([0.0, 0, 2, 3.5]))
     assert_allclose(kaplan_meier(outcome, np.ones(4)).values, [1 / 2, 1 / 4, 1 / 4, 0])
+
+
+@pytest.mark.parametrize("most", [3, 10**6])
+def test_the_quick_orders_are_numpys(most):
+    rng = np.random.default_rng(most)
+    codes, times = rng.integers(most, size=5000), rng.integers(most, size=(2500, 2))
+    assert (stable_order(codes) == codes.argsort(kind="stable")).all()
+    for own, expected in zip(dense_ranks(codes), np.unique_inverse(codes), strict=True):
+        assert (own == expected).all()
+    codes.sort()
+    assert (steps_taken(codes, times) == codes.searchsorted(times, "right")).all()
+    assert (steps_taken(codes, times, before=True) == codes.searchsorted(times)).all()

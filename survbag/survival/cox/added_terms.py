@@ -46,11 +46,11 @@ def compute_terms(
 
 
 def incomplete_features(design: Design, missing: np.ndarray) -> np.ndarray:
-    """Choose a feature for each variable that is `missing` somewhere, unless others tell as much.
+    """Choose a feature for each variable that is sometimes `missing`, unless others tell as much.
 
     A product is missing where its factors are, and the formula may have its own is.na().
     """
-    features, n_main = np.flatnonzero(missing.any(axis=0)), _n_main(design)
+    features, n_main = np.flatnonzero(missing), _n_main(design)
     if not len(features):
         return features
     features = features[design.is_covariate(features)]

@@ -1,6 +1,7 @@
 """Cox's partial likelihood, with entry times, strata, and Efron's or Breslow's rule for ties."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
@@ -78,8 +79,9 @@ class PartialLikelihood:
 
     def baseline(self, stratum: int = 0) -> Curve:
         """Give the cumulative hazard where every column is 0."""
-        own = self.sweep.stratum == stratum
-        return Curve(self.sweep.times[own][::-1].copy(), self.hazard[own][::-1].cumsum(), 0.0)
+        rising = self.sweep.stratum[::-1]
+        own = slice(bisect_left(rising, stratum), bisect_left(rising, stratum + 1))
+        return Curve(self.sweep.times[::-1][own].copy(), self.hazard[::-1][own].cumsum(), 0.0)
 
     def score(self) -> np.ndarray:
         """Compute the gradient."""

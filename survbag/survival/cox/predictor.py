@@ -66,10 +66,13 @@ class ProportionalHazards(Predictor):
 
     def log_ratio(self, values: np.ndarray) -> np.ndarray:
         """Give the log hazard ratio against a row of means in the same stratum."""
-        matrix = self.design.expand(values)
-        held = matrix if self.limits is None else matrix.clip(*self.limits)
-        total = self.scaling.standardise(held) @ self.coef
-        return total if self.added is None else total + self.added.risk(self.design, values, matrix)
+        design, kept = self.design.without_strata()
+        columns = slice(None) if design is self.design else kept
+        held = matrix = design.expand(values)
+        if self.limits is not None:
+            held = matrix.clip(*self.limits[:, columns])
+        total = self.scaling.take(columns).standardise(held) @ self.coef[columns]
+        return total if self.added is None else total + self.added.risk(design, values, matrix)
 
     def check(self, design: Design) -> None:
         """Check a loaded record."""

@@ -1,10 +1,11 @@
 """From a sample to a fitted Cox model: its terms, their penalties, and what is reported."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from survbag.inputs.ranges import ranges
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.survival.cox.added_terms import (
@@ -47,18 +48,25 @@ def fit_model(sample: Sample, penalty: float | None, forced: list[int]) -> CoxMo
     offset = terms.standard @ coef if sample.design.offsets else None
     sweep = make_sweep(sample.outcome, sample.weights, stratum, offset)
     used = np.flatnonzero(terms.is_covariate & ~terms.scaling.constant)
-    X = terms.standard[sweep.order]
+    X = terms.standard.take(sweep.order, axis=0)
     X = X if len(used) == X.shape[1] else X.take(used, axis=1)
     subjects, discount = subjects_for_sandwich(sample, sweep), 1.0
     if penalty is None and subjects is not None and sample.groups is not None:
         discount = design_effect(PartialLikelihood(sweep, X, np.zeros(len(used))), subjects)
-    is_forced = np.isin(used, forced) if forced else np.zeros(len(used), bool)
-    fit = fit_shrunk(X, sweep.discounted(discount), penalty, is_forced, used >= terms.indicators)
+    is_forced = np.zeros(len(coef), bool)
+    is_forced[terms.kept.searchsorted(forced)] = True
+    is_indicator = used >= terms.indicators
+    fit = fit_shrunk(X, sweep.discounted(discount), penalty, is_forced[used], is_indicator)
     coef[used] = fit.coef
     predictor = terms.predictor(coef, fit.likelihood.baseline())
+    spread: np.ndarray | float = 0.0
     if stratum is not None:
-        risk = relative_risk(terms.standard @ coef)
-        predictor = _stratified(predictor, sample, stratum, fit.likelihood, risk)
+        risk, sets = relative_risk(terms.standard @ coef), RiskSets(sample.outcome)
+        baselines = [fit.likelihood.baseline(each) for each in range(stratum.max() + 1)]
+        strata = Strata.learn(sample, stratum, baselines, risk)
+        pooled = sets.running_sum(sets.hazard(sample.weight, risk)).steps()
+        predictor = replace(predictor, baseline=pooled, strata=strata)
+        spread = strata.spread(stratum, sample.weight)
     names, errors = pd.Index(predictor.reported()[0]), None
     if penalty == 0:
         standard = np.full(len(coef), np.nan)
@@ -74,40 +82,25 @@ def fit_model(sample: Sample, penalty: float | None, forced: list[int]) -> CoxMo
         fit.penalty * discount,
         fit.degrees_of_freedom,
         fit.converged,
-        terms.spread(coef, predictor.strata),
-    )
-
-
-def _stratified(
-    predictor: ProportionalHazards,
-    sample: Sample,
-    stratum: np.ndarray,
-    likelihood: PartialLikelihood,
-    risk: np.ndarray,
-) -> ProportionalHazards:
-    baselines = [likelihood.baseline(each) for each in range(stratum.max() + 1)]
-    sets = RiskSets(sample.outcome)
-    pooled = sets.running_sum(sets.hazard(sample.weight, risk)).steps()
-    return replace(
-        predictor, baseline=pooled, strata=Strata.learn(sample, stratum, baselines, risk)
+        terms.spread(coef) + spread,
     )
 
 
 class _Terms:
-    """The design's columns, then any reference levels, then from `indicators` on, missingness."""
+    """The design's `kept` columns, any reference levels, and from `indicators` on, missingness."""
 
     def __init__(self, sample: Sample, automatic: bool) -> None:
-        design, self.sample = sample.design, sample
+        self.sample, (design, self.kept) = sample, sample.design.without_strata()
         matrix, self.n_columns = design.expand(sample.values), len(design.columns)
         self.recipes = reference_levels(design) if automatic else []
         self.indicators = self.n_columns + len(self.recipes)
-        missing = np.isnan(sample.values)[sample.weight > 0]
-        self.incomplete = incomplete_features(design, missing & ~missing.all(axis=0))
+        low, high, n_missing = ranges(sample.values, sample.weight)
+        self.incomplete = incomplete_features(design, (n_missing > 0) & (low <= high))
         # The last column in a reference level's recipe is of the level's own term.
         references = design.column_feature[[max(recipe) for recipe in self.recipes]]
         self.feature = np.concatenate([design.column_feature, references, self.incomplete])
         self.is_covariate = design.is_covariate(self.feature)
-        self.is_offset = ~self.is_covariate & ~design.is_stratum[self.feature]
+        self.is_offset = ~self.is_covariate
         if len(self.feature) > self.n_columns:
             added = compute_terms(self.recipes, self.incomplete, sample.values, matrix)
             matrix = np.hstack([matrix, added])
@@ -126,14 +119,18 @@ class _Terms:
         self.standard = self.scaling.standardise(matrix)
 
     def predictor(self, coef: np.ndarray, baseline: Curve) -> ProportionalHazards:
-        scaling, n = self.scaling, self.n_columns
-        own = Scaling(*(getattr(scaling, field.name)[:n] for field in fields(Scaling)))
+        design, scaling, n = self.sample.design, self.scaling, self.n_columns
+        own, limits = np.zeros(len(design.columns)), None
+        own[self.kept] = coef[:n]
+        if self.limits is not None:
+            limits = np.outer([-np.inf, np.inf], np.ones(len(own)))
+            limits[:, self.kept] = self.limits[:, :n]
         added = None
         if len(coef) > n:
             slopes = coef[n:] / scaling.scale[n:]
             added = AddedTerms(bool(self.recipes), self.incomplete, scaling.center[n:], slopes)
-        limits = None if self.limits is None else self.limits[:, :n].copy()
-        return ProportionalHazards(self.sample.design, own, coef[:n], baseline, added, None, limits)
+        scaling = scaling.take(slice(n)).placed(self.kept, len(own))
+        return ProportionalHazards(design, scaling, own, baseline, added, None, limits)
 
     def as_reported(self, standard: np.ndarray) -> np.ndarray:
         """Go back to the data's units, and measure each level from the first."""
@@ -143,7 +140,7 @@ class _Terms:
             shown[term] = False
         return values[shown]
 
-    def spread(self, coef: np.ndarray, strata: Strata | None) -> np.ndarray:
+    def spread(self, coef: np.ndarray) -> np.ndarray:
         """Find the standard deviation of each variable's part of the risk score."""
         design, X = self.sample.design, self.standard
         owner, share = design.feature_variable[self.feature], self.sample.weight
@@ -152,4 +149,4 @@ class _Terms:
         variance = np.bincount(owner, term_variance * coef**2, len(design.variables))
         for variable in np.flatnonzero(np.bincount(owner, coef != 0) > 1):
             variance[variable] = share @ (X[:, owner == variable] @ coef[owner == variable]) ** 2
-        return np.sqrt(variance) + (0 if strata is None else strata.spread(self.sample))
+        return np.sqrt(variance)

@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from survbag.survival.cox.linear_algebra import narrow, positive_eigenpairs
+from survbag.survival.cox.linear_algebra import (
+    inverse_root,
+    narrow,
+    positive_eigenpairs,
+    ridge_evidence,
+)
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
 from survbag.survival.cox.robust import Subjects, sandwich
 from survbag.survival.cox.sweep import Sweep
@@ -58,11 +63,9 @@ def maximise(start: PartialLikelihood, penalties: np.ndarray) -> CoxFit:
 
 
 def likeliest_penalty(curvature: np.ndarray, score_at_zero: np.ndarray, n_columns: int) -> float:
-    """Choose by the marginal likelihood of the quadratic approximation, on its principal axes."""
+    """Choose by the marginal likelihood of the quadratic approximation."""
     penalties = PENALTIES * max(n_columns, 1)
-    precision = curvature + penalties[:, None]
-    evidence = score_at_zero**2 / precision - np.log(precision / penalties[:, None])
-    return CAUTION * float(penalties[evidence.sum(axis=1).argmax()])
+    return CAUTION * float(penalties[ridge_evidence(curvature, score_at_zero, penalties).argmax()])
 
 
 def standard_errors(
@@ -92,23 +95,20 @@ class _Rule:
     def follow(self, start: PartialLikelihood) -> CoxFit:
         fit = ascend(start, self, MOST_STEPS, TOLERANCE)
         penalties = np.full(len(fit.coef), self.penalty) + self.own
-        lost = penalties @ self.axes**2 @ (1 / (self.curvature + self.penalty))
-        freedom = max(len(self.curvature) - float(lost), 0.0)
+        freedom = max(self.root.shape[1] - float(penalties @ (self.root**2).sum(axis=1)), 0.0)
         return CoxFit(fit.coef, self.penalty, fit, penalties, freedom, self.settled)
 
     def __call__(self, fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, Any]:
-        information = fit.curvature()
-        information.flat[:: len(information) + 1] += self.own
-        curvature, axes = positive_eigenpairs(information)
-        score, position = (fit.score() - self.own * fit.coef) @ axes, fit.coef @ axes
+        information, score = fit.curvature(), fit.score()
         if self.tuning:
-            best = likeliest_penalty(curvature, score + curvature * position, self.n_columns)
+            best = likeliest_penalty(information, score + information @ fit.coef, self.n_columns)
             self.tuning = not n_steps or (best != self.penalty and n_steps + 1 < TUNING_STEPS)
             self.penalty = best
-        gradient = score - self.penalty * position
-        step = gradient / (curvature + self.penalty)
-        self.curvature, self.axes = curvature, axes
-        self.most_axes = max(self.most_axes, len(curvature))
+        penalties = self.penalty + self.own
+        information.flat[:: len(information) + 1] += penalties
+        self.root, gradient = inverse_root(information), score - penalties * fit.coef
+        step, n_axes = self.root.dot(gradient.dot(self.root)), self.root.shape[1]
+        self.most_axes = max(self.most_axes, n_axes)
         # On the way to an infinite coefficient the likelihood flattens, but steps stay long.
-        self.settled = bool(step @ step < 1e-4 and len(curvature) == self.most_axes)
-        return axes @ step, axes @ gradient, self.penalty + self.own
+        self.settled = bool(step.dot(step) < 1e-4 and n_axes == self.most_axes)
+        return step, gradient, penalties

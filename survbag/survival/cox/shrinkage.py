@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from survbag.survival.cox.linear_algebra import narrow, positive_eigenpairs
+from survbag.survival.cox.linear_algebra import narrow
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
 from survbag.survival.cox.ridge import CoxFit, likeliest_penalty, maximise
 from survbag.survival.cox.sweep import Sweep
@@ -193,5 +193,4 @@ class _Search:
             explained = np.linalg.solve(inner, rows[:, own].T)
             curvature -= rows[:, own] @ explained
             pull -= self.pull[own] @ explained
-        curvature, axes = positive_eigenpairs(curvature)
-        self.penalty = likeliest_penalty(curvature, pull @ axes, self.n_shared)
+        self.penalty = likeliest_penalty(curvature, pull, self.n_shared)
