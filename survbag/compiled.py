@@ -38,6 +38,13 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """Compile like `inner_kernel`, into its caller: passing many arrays can cost the most."""
+    return _compile(
+        function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False, forceinline=True
+    )
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     """View any numbers in one form, as a kernel is compiled anew for each that it meets."""
     view = np.ascontiguousarray(array, float).view()

@@ -68,7 +68,7 @@ def fit_adaptive_cox(
     variance = np.empty(len(penalty))
 
     def propose(fit: PartialLikelihood, n_steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        information, score = fit.information(), fit.score()
+        information, score = fit.curvature(), fit.score()
         root = _root_of_covariance(information, penalty)
         # What the data say of each term, once its own penalty is taken away.
         whole = 1 / np.einsum("ij,ij->j", root, root)

@@ -15,11 +15,13 @@ from survbag.trees.ensemble import ROWS_PER_BATCH, Growth, grow_forest
 from survbag.trees.forest import Forest
 from survbag.trees.importance import gain_shares
 from survbag.trees.oblique import blurred
-from survbag.trees.out_of_bag import out_of_bag_curves, out_of_bag_risk
+from survbag.trees.out_of_bag import MOST_CURVE_TREES, out_of_bag_curves, out_of_bag_risk
 from survbag.trees.tuning import brier_by_setting, reweigh
 
 # Fewer events say too little about the best weight to move it.
 LEAST_REVISING_EVENTS = 50
+# Rows times trees. Few trees are cheap to probe, and noisy enough to need more rows.
+MOST_PROBES = 500_000
 CV_WEIGHTS, CV_TREES = (0.0, 0.25, 0.5, 0.75, 0.9), 50
 # With more events a forest errs mostly by bias, which more columns at a node cut, not more trees.
 MANY_EVENTS = 12_000
@@ -83,7 +85,8 @@ def fit_forest(sample: Sample, settings: Settings) -> ForestFit:
     if prior := forest.prior:
         if settings.revises_weight(sample):
             trees = partial(out_of_bag_curves, forest, unseen, sample.values)
-            prior = reweigh(prior, trees, sample)
+            most_rows = MOST_PROBES // min(settings.n_trees, MOST_CURVE_TREES)
+            prior = reweigh(prior, trees, sample, most_rows)
         forest, gains, weight = replace(forest, prior=prior), prior.mix_gains(gains), prior.weight
     if settings.oob_score:
         risk = out_of_bag_risk(forest, unseen, sample.values)

@@ -16,8 +16,8 @@ from survbag.survival.horizon import automatic_horizon
 from survbag.trees.life_table import LifeTable
 
 N_FOLDS = 5
-# One row in five is probed, within these bounds.
-LEAST_PROBED_ROWS, MOST_PROBED_ROWS = 500, 20_000
+# One row in five is probed, and at least so many.
+LEAST_PROBED_ROWS = 500
 # Of the times up to the horizon.
 PROBED_SHARES = np.arange(1, 9) / 8
 # How far the best weight is expected to lie from the first guess.
@@ -54,7 +54,10 @@ def brier_by_setting(
 
 
 def reweigh(
-    prior: ExactPrior, trees: Callable[[np.ndarray, np.ndarray], np.ndarray], sample: Sample
+    prior: ExactPrior,
+    trees: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    sample: Sample,
+    most_rows: int,
 ) -> ExactPrior:
     """Move the prior's weight towards the one of least Brier score, as far as the noise warrants.
 
@@ -64,7 +67,7 @@ def reweigh(
     rows = np.flatnonzero(sample.weight)
     rows = rows[np.lexsort((sample.outcome.time[rows], sample.outcome.event[rows]))]
     time = sample.outcome.time[rows]
-    n_probed = min(max(len(rows) // 5, LEAST_PROBED_ROWS), MOST_PROBED_ROWS)
+    n_probed = min(max(len(rows) // 5, LEAST_PROBED_ROWS), most_rows)
     rows = spaced(rows, n_probed)
     if sample.outcome.entry is None:
         horizon = automatic_horizon(sample.outcome, sample.weight)
