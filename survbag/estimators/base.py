@@ -18,7 +18,7 @@ from survbag.inputs.arguments import (
     check_integer,
     read_seed,
 )
-from survbag.inputs.labelled import read_new_survival, read_survival
+from survbag.inputs.labelled import fitted_groups, read_new_survival, read_survival
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
 from survbag.metrics.pairs import harrell, never_after_another
@@ -327,8 +327,7 @@ class SurvivalEstimator(ExplainingEstimator):
     def _labelled(self, X: Any, y: Any, cause: Any, **weights: Any) -> Sample:
         """Read rows to be scored, with the time to any event or to one `cause`."""
         features, design = self._features(), self.design_
-        data = y if isinstance(X, str) else X
-        groups = design.subject if design.subject and design.subject in read_table(data) else None
+        groups = fitted_groups(design, X, y)
         sample = read_new_survival(design, X, y, groups=groups, features=features, **weights)
         warn_of_lost(design, sample.values, features)
         if sample.has_episodes:

@@ -9,10 +9,9 @@ import numpy as np
 from survbag.estimators.base import SurvivalEstimator
 from survbag.estimators.scoring_arguments import check_same_outcome, refuse_episodes
 from survbag.inputs.design import Design
-from survbag.inputs.labelled import read_new_survival, read_survival
+from survbag.inputs.labelled import fitted_groups, read_new_survival, read_survival
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.sample import Sample
-from survbag.inputs.table import read_table
 from survbag.validation.fits import is_fitted, name_models, naming, read_models
 from survbag.validation.predictions import Entrant
 
@@ -60,7 +59,7 @@ def read_entrants(
 
 def fullest(samples: list[Sample]) -> Sample:
     """Choose the reading that knows the subjects, and shows censoring the most covariates."""
-    return max(samples, key=lambda each: (each.design.cluster is not None, len(each.varying)))
+    return max(samples, key=lambda s: (bool(s.design.cluster or s.design.subject), len(s.varying)))
 
 
 def _with_formula(name: str, model: Any, test: Any) -> tuple[Any, str | Design | None]:
@@ -108,9 +107,7 @@ def read_fitted(
             "the covariates and then the outcome, or a formula and then the data."
         )
     if reading.groups is None:
-        data = y if isinstance(X, str) else X
-        named = design.subject if design.subject and design.subject in read_table(data) else None
-        reading = reading._replace(groups=design.cluster or named)
+        reading = reading._replace(groups=design.cluster or fitted_groups(design, X, y))
     return read_new_survival(design, X, y, *reading, features)
 
 

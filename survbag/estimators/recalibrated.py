@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from survbag.estimators.base import SurvivalEstimator
 from survbag.inputs.arguments import check_flag
-from survbag.inputs.labelled import read_new_survival
+from survbag.inputs.labelled import fitted_groups, read_new_survival
 from survbag.inputs.messages import show
 from survbag.inputs.sample import Sample
-from survbag.inputs.table import read_table
 from survbag.reporting.importance import Measure
 from survbag.reporting.summary import Summary, summarise
 from survbag.survival.competing import CompetingRisks
@@ -81,9 +80,7 @@ class Recalibrated(SurvivalEstimator):
         model = cls(
             slope=check_flag("slope", slope), na_action=original.na_action, n_jobs=original.n_jobs
         )
-        named = design.subject or design.cluster
-        if groups is None and named and named in read_table(y if isinstance(X, str) else X):
-            groups = named
+        groups = fitted_groups(design, X, y) if groups is None else groups
         sample = read_new_survival(
             design, X, y, groups=groups, na_action=model.na_action, features=features, **weights
         )

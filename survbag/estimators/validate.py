@@ -22,11 +22,10 @@ from survbag.estimators.scoring_arguments import (
     refuse_episodes,
 )
 from survbag.inputs.arguments import read_times
-from survbag.inputs.labelled import read_survival
+from survbag.inputs.labelled import fitted_groups, read_survival
 from survbag.inputs.r_objects import from_r
 from survbag.inputs.rows import index_of
 from survbag.inputs.sample import Sample
-from survbag.inputs.table import read_table
 from survbag.storage import load
 from survbag.survival.follow_up import is_past
 from survbag.validation.comparison import Comparison
@@ -80,7 +79,8 @@ def validate(
     by : array or column name, optional
         Also score each of these subgroups or centres.
     groups : array or column name, optional
-        Subjects or centres, which intervals count as one unit each.
+        Subjects or centres, which intervals count as one unit each. By default, the column that
+        grouped a fit's own rows, if the cohort has it.
     censoring : {"adaptive", "km", "cox", "hare", "auto"} or censoring model, default="adaptive"
         The model behind the metrics' weights, which is fitted to the cohort.
     sample_weight : array or column name, optional
@@ -177,7 +177,7 @@ def _read_cohort(
     own = {}
     for name, fit in fits.items():
         design = fit.design_
-        if design.cluster and design.cluster not in read_table(y if isinstance(X, str) else X):
+        if design.cluster and not fitted_groups(design, X, y):
             design = replace(design, cluster=None)
         with naming(f"model {name!r}"):
             own[name] = read_fitted(design, X, y, reading, fit._features())

@@ -49,7 +49,7 @@ class Design:
     cluster : str or None
         The column that cluster() names.
     subject : str or None
-        The column that told whose rows were whose, if the outcome had entry times.
+        The column that told whose rows were whose, as `groups` or in cluster().
     cause, among : str or None, and tuple of str
         In the model of one competing cause, its label and those of all the causes.
     typical : ndarray of shape (n_features,) or None

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from survbag.inputs.columns import Factor
 from survbag.inputs.copies import find_patients
@@ -33,7 +34,7 @@ from survbag.inputs.r_objects import from_r
 from survbag.inputs.reader import Reader
 from survbag.inputs.sample import Sample
 from survbag.inputs.status import Coding
-from survbag.inputs.table import Table
+from survbag.inputs.table import Table, read_table
 from survbag.inputs.typical import typical_features
 from survbag.inputs.uncensored import UncensoredOutcome
 from survbag.inputs.weights import Weights
@@ -94,11 +95,8 @@ def read_survival(
         status_labels=coding.labels,
         causes=coding.causes,
         typical=typical_features(sample) if typical else None,
+        subject=groups.strip() if isinstance(groups, str) else reader.cluster,
     )
-    if followup.entry is not None:
-        design = replace(
-            design, subject=groups.strip() if isinstance(groups, str) else reader.cluster
-        )
     return replace(sample, design=design, time_unit=followup.time_unit)
 
 
@@ -161,6 +159,16 @@ def read_covariates(formula: Any, table: Table, dot: Sequence[str]) -> tuple[Des
     design, values = learn_design(table, right, dot)
     refuse_specials(design, "A censoring model", ["strata"])
     return design, values
+
+
+def fitted_groups(design: Design, X: Any, y: Any) -> str | None:
+    """Name the column that grouped a fit's rows, if it also labels and divides all of these."""
+    if name := design.subject or design.cluster:
+        table = read_table(y if isinstance(X, str) else X)
+        labels = pd.Series(table.raw(name) if name in table else [])
+        if labels.notna().all() and labels.nunique() > 1:
+            return name
+    return None
 
 
 def read_new_survival(

@@ -198,6 +198,22 @@ def test_a_fit_brings_its_subjects():
     assert f"of {len(whole)} subjects" in repr(sb.instability(fit, rows, time=6, n_refits=2))
 
 
+def test_a_fit_brings_its_groups_unless_the_cohort_is_one_of_them():
+    data = TRAIN.assign(centre=np.arange(len(TRAIN)) % 20)
+    fit = sb.Cox().fit(PLAIN, data, groups="centre")
+    models = {"x": (sb.Cox(), PLAIN), "fit": fit}
+    stated = sb.compare(models, data, groups="centre", repeats=1, **OPTIONS)
+    assert sb.compare(models, data, repeats=1, **OPTIONS).scores.equals(stated.scores)
+    assert "of 20 subjects" in repr(sb.instability(fit, data, time=6, n_refits=2))
+    assert "20 groups" in repr(sb.validate(fit, data))
+    assert fit.score(data.assign(centre=data["centre"].mask(data["x"] > 1))) == fit.score(data)
+    one = TEST.assign(centre=99)
+    assert sb.validate(fit, one).scores.equals(sb.validate(fit, TEST).scores)
+    assert fit.recalibrate(one, slope=True).slopes_.equals(
+        fit.recalibrate(TEST, slope=True).slopes_
+    )
+
+
 def test_a_models_own_formula_may_leave_out_the_outcome():
     models = {"short": (sb.Cox(), " ~ x"), "whole": (sb.Cox(), CAUSES.removesuffix(" + z"))}
     result = sb.compare(models, CAUSES, TRAIN, repeats=1, **OPTIONS)
