@@ -47,7 +47,9 @@ def _smooth_baseline(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.
     outcome, sweep = source.outcome, make_sweep(source.outcome, source.weights)
     fit = PartialLikelihood(sweep, np.log(ratio[sweep.order, None]), np.ones(1))
     rises, deaths = fit.hazard[::-1], (sweep.n_steps * sweep.step_weight)[::-1]
-    times = np.r_[outcome.start.min(), sweep.times[::-1].repeat(2), outcome.time.max()]
+    times = np.concatenate(
+        [[outcome.start.min()], sweep.times[::-1].repeat(2), [outcome.time.max()]]
+    )
     if not times[-1]:
         return times, _line(rises, sweep)
     if outcome.entry is None:
@@ -62,7 +64,7 @@ def _smooth_baseline(source: Sample, ratio: np.ndarray) -> tuple[np.ndarray, np.
     at_risk = _at_risk(sweep, sweep.weight)
     mean_ratio = (_at_risk(sweep, sweep.weight * ratio[sweep.order]) / at_risk).repeat(2)
     gaps = np.exp(-mean_ratio * line[1:-1]) - np.exp(-mean_ratio * weibull[1:-1])
-    misfit = at_risk.max() * np.average(gaps**2, weights=deaths.repeat(2))
+    misfit = at_risk.max() * (gaps**2 @ deaths.repeat(2)) / (2 * deaths.sum())
     return times, line + (weibull - line) / (1 + (misfit / EVEN_MISFIT) ** 2)
 
 

@@ -5,6 +5,7 @@ value are normal, and alike in neighbouring periods.
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -65,8 +66,7 @@ def fit_drift(scores: np.ndarray, lines: np.ndarray, terms: np.ndarray, sweep: S
     if len(sweep.times) < 2:
         return Drift()
     times, deaths, expected = by_period(scores, sweep)
-    place = np.linspace(0, 1, len(deaths))
-    root = np.linalg.cholesky(np.exp(FORGETTING * np.abs(place - place[:, None])))
+    root = _root_of_correlation(len(deaths))
     score, information = derivatives(lines, deaths, expected)
     promise = ((score @ root) ** 2).sum(axis=1) / (information.sum(axis=1) + 1)
     best = largest(promise, N_SCREENED)
@@ -134,15 +134,14 @@ def by_period(scores: np.ndarray, sweep: Sweep) -> tuple[np.ndarray, np.ndarray,
     shares = np.arange(1, N_PERIODS) / N_PERIODS - 1e-9
     last = np.unique(so_far.searchsorted(shares * so_far[-1]).clip(max=len(so_far) - 2))
     baseline = np.append(0, fit.hazard[::-1].cumsum())
-    edges = np.r_[0, baseline[last + 1], np.inf]
+    edges = np.concatenate([[0], baseline[last + 1], [np.inf]])
     starts, widths = edges[:-1, None], np.diff(edges)[:, None]
     risk, at_entry = sweep.weight * relative_risk(scores), baseline[::-1][sweep.until]
     expected = (at_entry + fit.expected / risk - starts).clip(0, widths)
     expected[:, sweep.leaving] -= (at_entry[sweep.leaving] - starts).clip(0, widths)
     expected *= risk
     # Rows join the sweep from the latest time to the earliest.
-    joins = steps_taken(sweep.end, np.arange(len(scores)))
-    period = steps_taken(last, len(so_far) - 1 - joins, before=True)
+    period = steps_taken(last, len(so_far) - 1 - sweep.joins, before=True)
     deaths = np.zeros_like(expected)
     deaths[period, np.arange(len(scores))] = sweep.weight * sweep.event
     return sweep.times[::-1][last], deaths, expected
@@ -160,6 +159,12 @@ def derivatives(
     observed, due, squares = total(sums, *X.shape)
     information = squares - due**2 / expected.sum(axis=1, keepdims=True)
     return (observed - due).T, np.maximum(information.T, 0)
+
+
+@cache
+def _root_of_correlation(n_periods: int) -> np.ndarray:
+    place = np.linspace(0, 1, n_periods)
+    return np.linalg.cholesky(np.exp(FORGETTING * np.abs(place - place[:, None])))
 
 
 def _posterior_mean(

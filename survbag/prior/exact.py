@@ -41,9 +41,8 @@ class ExactPrior:
         """Read the prior's baseline at the forest's `times`."""
         baseline = Curve(times, np.interp(times, prior.knot_times, prior.knot_hazards), 0.0)
         steps = steps_taken(times, sample.outcome.time)
-        counts = np.bincount(steps, sample.weight * sample.outcome.event, len(times) + 1)[
-            1:
-        ].cumsum()
+        deaths = np.bincount(steps, sample.weight * sample.outcome.event, len(times) + 1)
+        counts = deaths[1:].cumsum()
         event_hazards = baseline.values[np.searchsorted(counts, counts[-1] * EVENT_SHARES)]
         return cls(prior.score, baseline, event_hazards, float(counts[-1]), weight)
 

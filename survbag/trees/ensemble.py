@@ -48,6 +48,15 @@ class _Plan:
         return LIGHT if self.bootstrap.kind == "rubin" else 0.0
 
 
+class _Grown(NamedTuple):
+    """Some trees' nodes; and for each tree, their number, its own gains and the rows left out."""
+
+    nodes: Nodes
+    sizes: np.ndarray
+    gains: np.ndarray
+    unseen: np.ndarray
+
+
 class Growth(NamedTuple):
     """A forest, with a row for each tree in `gains` and in `unseen`.
 
@@ -76,6 +85,21 @@ def grow_forest(
     """
     values = sample.values if score is None else np.column_stack([sample.values, score.values])
     plan = _plan(sample, values, bootstrap, n_tried, least_weight, score, n_jobs)
+    whole, sizes, own_gains, unseen = _grow_all(plan, batches, n_jobs)
+    pooled = plan.rules.pooled
+    # Tails must not depend on how finely the gaps between events are divided.
+    whole.last_step[:] = pooled.searchsorted(pooled)[whole.last_step]
+    trees = Trees(plan.times, sizes.cumsum() - sizes, plan.rules.n_levels > 0, whole)
+    gains = held_out_gains(trees, unseen, values, sample, pooled)
+    gains = beyond_noise(gains, own_gains, plan.light)
+    if plan.prior and score:
+        gains = share_out(gains, plan.prior.score, sample.n_events)
+    if tails or plan.entry is not None:
+        trees = replace(trees, pooled=pooled)
+    return Growth(Forest(trees, plan.prior), gains, unseen)
+
+
+def _grow_all(plan: _Plan, batches: list[Batch], n_jobs: int | None) -> _Grown:
     # Byte arrays grow in place, where joining the batches at the end would need twice the memory.
     buffers, by_batch, n_jumps = [bytearray() for _ in Nodes._fields], [], 0
     for nodes, *by_tree in (
@@ -88,23 +112,10 @@ def grow_forest(
         for buffer, array in zip(buffers, nodes, strict=True):
             buffer.extend(array.ravel().view(np.uint8).data)
         by_batch.append(by_tree)
-    sizes, own_gains, unseen = map(np.concatenate, zip(*by_batch, strict=True))
-    roots = np.append(0, sizes.cumsum())
     whole = Nodes(*(np.frombuffer(b, a.dtype) for b, a in zip(buffers, nodes, strict=True)))
-    whole = whole._replace(
-        left_levels=whole.left_levels.reshape(roots[-1], nodes.left_levels.shape[1])
-    )
-    pooled = plan.rules.pooled
-    # Tails must not depend on how finely the gaps between events are divided.
-    whole.last_step[:] = pooled.searchsorted(pooled)[whole.last_step]
-    trees = Trees(plan.times, roots[:-1], plan.rules.n_levels > 0, whole)
-    gains = held_out_gains(trees, unseen, values, sample, pooled)
-    gains = beyond_noise(gains, own_gains, plan.light)
-    if plan.prior and score:
-        gains = share_out(gains, plan.prior.score, sample.n_events)
-    if tails or plan.entry is not None:
-        trees = replace(trees, pooled=pooled)
-    return Growth(Forest(trees, plan.prior), gains, unseen)
+    left_levels = whole.left_levels.reshape(len(whole.column), nodes.left_levels.shape[1])
+    sizes, gains, unseen = map(np.concatenate, zip(*by_batch, strict=True))
+    return _Grown(whole._replace(left_levels=left_levels), sizes, gains, unseen)
 
 
 def _plan(
@@ -157,7 +168,7 @@ def _fine_times(time: np.ndarray, event: np.ndarray) -> np.ndarray:
     return np.interp(places, np.arange(len(knots)), knots)
 
 
-def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.ndarray]:
+def _grow(plan: _Plan, batch: Batch) -> _Grown:
     resamples = plan.bootstrap.draw(batch)
     observed = resamples.weights.take(plan.order, axis=1)
     table, synthetic = plan.table, np.empty(0)
@@ -181,19 +192,8 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
     most_nodes = 2 * min(starts[-1], heaviest)
     # A late leaf may change at the start, and at each entry and exit.
     most_jumps = starts[-1] if entries is None else 2 * starts[-1] + most_nodes
-    nodes = Nodes(
-        column=np.zeros(most_nodes, np.int32),
-        value=np.zeros(most_nodes),
-        left_levels=np.zeros((most_nodes, -(-plan.rules.n_levels.max(initial=0) // 8)), np.uint8),
-        missing_left=np.zeros(most_nodes, bool),
-        child=np.zeros(most_nodes, np.int64),
-        n_jumps=np.zeros(most_nodes, np.int32),
-        jump_step=np.empty(most_jumps, np.uint32),
-        jump_size=np.empty(most_jumps),
-        effect=np.zeros(most_nodes),
-        last_step=np.zeros(most_nodes, np.uint32),
-        jump_slope=np.empty(0 if entries is None else most_jumps),
-    )
+    most_levels = plan.rules.n_levels.max(initial=0)
+    nodes = Nodes.blank(most_nodes, most_jumps, most_levels, has_slopes=entries is not None)
     sizes, gains = np.empty(batch.count, np.int64), np.zeros((batch.count, len(plan.rules.cuts)))
     # The first four words of the seed's state drew the resamples.
     seeds = batch.seed.generate_state(4 + batch.count, np.uint64)[4:].view(np.int64)
@@ -201,12 +201,11 @@ def _grow(plan: _Plan, batch: Batch) -> tuple[Nodes, np.ndarray, np.ndarray, np.
     n_jumps = grow_trees(
         table, plan.rules, rows, weights, starts, seeds, nodes, sizes, gains, scratch, entries
     )
-    used = [sizes.sum()] * 6 + [n_jumps] * 2 + [sizes.sum()] * 2 + [n_jumps]
-    nodes = Nodes(*(array[:n].copy() for array, n in zip(nodes, used, strict=True)))
+    nodes = nodes.trimmed(sizes.sum(), n_jumps)
     if entries is not None:
         score_late_leaves(nodes, plan.rules)
     unseen = resamples.weights <= plan.light * plan.bootstrap.weight
-    return nodes, sizes, gains, np.packbits(unseen, axis=1)
+    return _Grown(nodes, sizes, gains, np.packbits(unseen, axis=1))
 
 
 def _extend(plan: _Plan, synthetic: Synthetic) -> Rows:

@@ -68,9 +68,11 @@ def gain_shares(gains: np.ndarray, sample: Sample) -> np.ndarray:
     by_variable = np.zeros((len(sample.design.variables), len(gains)))
     np.add.at(by_variable, sample.design.feature_variable, gains.T)
     by_variable /= by_variable.sum() / len(gains) or 1.0
-    return np.column_stack(
-        [by_variable.mean(axis=1), *np.quantile(by_variable, [0.025, 0.975], axis=1)]
-    )
+    ordered = np.sort(by_variable, axis=1)
+    # These are numpy's quantiles, which would take as long as growing 30 small trees.
+    place = np.array([0.025, 0.975]) * (len(gains) - 1)
+    below, above = ordered[:, place.astype(int)], ordered[:, np.ceil(place).astype(int)]
+    return np.column_stack([by_variable.mean(axis=1), below + (above - below) * (place % 1)])
 
 
 @kernel

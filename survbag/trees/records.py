@@ -47,6 +47,28 @@ class Nodes(NamedTuple):
     # Where rows enter late, each jump also adds this multiple of the pooled cumulative hazard.
     jump_slope: np.ndarray = np.empty(0)  # (n_all_jumps,)
 
+    @classmethod
+    def blank(cls, n_nodes: int, n_jumps: int, most_levels: int, has_slopes: bool) -> "Nodes":
+        """Make room."""
+        return cls(
+            column=np.zeros(n_nodes, np.int32),
+            value=np.zeros(n_nodes),
+            left_levels=np.zeros((n_nodes, -(-most_levels // 8)), np.uint8),
+            missing_left=np.zeros(n_nodes, bool),
+            child=np.zeros(n_nodes, np.int64),
+            n_jumps=np.zeros(n_nodes, np.int32),
+            jump_step=np.empty(n_jumps, np.uint32),
+            jump_size=np.empty(n_jumps),
+            effect=np.zeros(n_nodes),
+            last_step=np.zeros(n_nodes, np.uint32),
+            jump_slope=np.empty(n_jumps if has_slopes else 0),
+        )
+
+    def trimmed(self, n_nodes: int, n_jumps: int) -> "Nodes":
+        """Keep the room that was used."""
+        lengths = (n_jumps if name.startswith("jump_") else n_nodes for name in self._fields)
+        return Nodes(*(array[:length] for array, length in zip(self, lengths, strict=True)))
+
 
 class Entries(NamedTuple):
     """A batch's rows a second time, in order of entry. A row is at risk after its `step`."""
