@@ -80,7 +80,7 @@ class BoundAdaptiveEntry:
     def __init__(self, suspects: Suspects) -> None:
         outcome = suspects.sample.outcome
         self.suspects, self.outcome, self.views = suspects, outcome, Views(outcome)
-        entry, time = (self.views.times.searchsorted(t) for t in (outcome.start, outcome.time))
+        entry, time = steps_taken(self.views.times, [outcome.start, outcome.time], before=True)
         # On a clock of ticks, on which deaths come before censorings, and those before entries.
         self.processes = {
             "censoring": Outcome(2 * time - outcome.event, ~outcome.event, 2 * entry),

@@ -11,6 +11,7 @@ from survbag.inputs.labelled import read_covariates
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
 from survbag.inputs.table import Table
+from survbag.survival.strata import number_rows, stratum_levels
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,11 @@ class Covariates:
     ) -> Self:
         """Dummy-code what `read_features` gives."""
         design, values = read_features(formula, sample, strata, data)
-        matrix, names = design.expand(values), list(design.columns)
-        stratum = None
+        design, stratum = design.without_strata()[0], None
         if design.is_stratum.any():
-            codes = np.nan_to_num(values[:, design.is_stratum], nan=-1)
-            stratum = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-            kept = np.flatnonzero(~design.is_stratum[design.column_feature])
-            matrix, names = matrix[:, kept], [names[column] for column in kept]
-        return cls(matrix, names, stratum, not np.isnan(matrix).any())
+            stratum = number_rows(stratum_levels(design, values))
+        matrix = design.expand(values)
+        return cls(matrix, list(design.columns), stratum, not np.isnan(matrix).any())
 
     def check_width(self, most: int, model: str) -> None:
         """Refuse more than `most` columns, and show how `model` is given fewer."""

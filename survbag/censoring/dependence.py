@@ -69,8 +69,8 @@ class Suspects:
 
     def test(self, outcome: Outcome, sets: RiskSets, weights: np.ndarray) -> Dependence:
         """Test each column's effect on the hazard of `outcome`."""
-        X, hazard = self._columns(weights), np.append(0.0, sets.hazard(weights).cumsum())
-        residuals = weights * (sets.event - (hazard[sets.last + 1] - hazard[sets.first]))
+        X = self._columns(weights)
+        residuals = weights * (sets.event - sets.met(sets.hazard(weights)))
         # Sums by subject allow for weights and repeats; the 1 keeps rounding from counting.
         if self.sample.groups is None:
             squares = np.einsum("i,ij,ij->j", residuals**2, X, X)

@@ -53,7 +53,7 @@ class HareCensoring(CensoringModel):
     prophaz, additive : bool, default=False
         Restrict the model to proportional hazards, or to no interactions at all.
     linear : list of str, optional
-        Basis, named as in ``model.matrix``, that get no knots. "time" is time itself.
+        Columns, named as in ``model.matrix``, that get no knots. "time" is time itself.
     exclude, include : list of pairs of str, optional
         The interactions that are barred, or the only ones allowed. Give at most one of them.
     floor : float, default=0.01

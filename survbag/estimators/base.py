@@ -14,10 +14,7 @@ from survbag.consistency import check_times, require
 from survbag.estimators.causes import MODELS, belongs_to_a_cause, reroute
 from survbag.estimators.estimator import Estimator, outcome_or_data
 from survbag.estimators.explaining import ExplainingEstimator
-from survbag.inputs.arguments import (
-    check_integer,
-    read_seed,
-)
+from survbag.inputs.arguments import check_integer, read_seed
 from survbag.inputs.labelled import fitted_groups, read_new_survival, read_survival
 from survbag.inputs.sample import Sample
 from survbag.inputs.table import read_table
@@ -39,8 +36,6 @@ from survbag.survival.late_entry import describe_entry
 from survbag.validation.fits import naming
 from survbag.validation.inspection import partial_dependence, permutation_importance
 from survbag.validation.missing import warn_of_lost
-
-__all__ = ["MOST_TIMES", "Estimator", "SurvivalEstimator", "outcome_or_data"]
 
 MOST_TIMES = 1000
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 from sklearn.exceptions import ConvergenceWarning
 
-from survbag.estimators.base import outcome_or_data
+from survbag.estimators.estimator import outcome_or_data
 from survbag.inputs.arguments import check_jobs
 from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.labelled import read_survival

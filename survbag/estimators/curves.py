@@ -9,10 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.estimators.estimator import Estimator
-from survbag.inputs.arguments import (
-    check_flag,
-    read_times,
-)
+from survbag.inputs.arguments import check_flag, read_times
 from survbag.inputs.rows import check_same_rows
 from survbag.inputs.status import find_cause
 from survbag.inputs.table import Table, read_table

@@ -15,7 +15,7 @@ from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import DSAFit
 from survbag.dsa.selection import FOLDS_AT_ONCE
-from survbag.estimators.base import Estimator, outcome_or_data
+from survbag.estimators.estimator import Estimator, outcome_or_data
 from survbag.inputs.arguments import check_choice
 from survbag.inputs.design import Design
 from survbag.reporting import dsa_plots

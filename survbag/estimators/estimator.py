@@ -12,10 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.inputs.arguments import (
-    check_choice,
-    check_jobs,
-)
+from survbag.inputs.arguments import check_choice, check_jobs
 from survbag.inputs.design import Design
 from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.outcome import Outcome

@@ -19,8 +19,9 @@ from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.targets import LABELS
 from survbag.dsa.predictor import CalibratedRegression
 from survbag.dsa.procedure import Byproducts, Plan, fit_dsa
-from survbag.estimators.base import SurvivalEstimator, outcome_or_data
+from survbag.estimators.base import SurvivalEstimator
 from survbag.estimators.dsa_base import DSAEstimator
+from survbag.estimators.estimator import outcome_or_data
 from survbag.inputs.arguments import check_choice, check_flag, read_horizon
 from survbag.inputs.dsa_arguments import read_split_weights
 from survbag.inputs.labelled import read_survival

@@ -14,8 +14,8 @@ from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import CompleteLoss
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import Plan, fit_dsa
-from survbag.estimators.base import outcome_or_data
 from survbag.estimators.dsa_base import DSAEstimator
+from survbag.estimators.estimator import outcome_or_data
 from survbag.explaining.equation import regression_equation
 from survbag.inputs.arguments import check_integer
 from survbag.inputs.dsa_arguments import read_split_weights

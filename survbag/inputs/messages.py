@@ -1,12 +1,22 @@
-"""Short lists of rows and values for error messages."""
+"""Short lists of rows and values for messages, and warnings that point at the user's line."""
 
+import sys
+import warnings
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, takewhile
+from traceback import walk_stack
 
 import numpy as np
 import pandas as pd
 
 MOST_SHOWN = 6
+
+
+def warn_user(message: str) -> None:
+    """Warn at the user's own call, however deep inside the package this is."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    ours = takewhile(lambda name: name.startswith("survbag."), modules)
+    warnings.warn(message, stacklevel=len(list(ours)) + 1)
 
 
 def shorten(text: str) -> str:

@@ -1,13 +1,9 @@
 """What may be predicted past the last time to which anyone was followed: nothing but a 0."""
 
-import sys
-import traceback
-import warnings
-from itertools import takewhile
-
 import numpy as np
 
 from survbag.inputs.followup import TIE_TOLERANCE
+from survbag.inputs.messages import warn_user
 
 
 def is_past(times: np.ndarray | float, last_time: np.ndarray | float) -> np.ndarray:
@@ -22,16 +18,8 @@ def warn_of_unknown(predicted: np.ndarray, ends: list[float], time_unit: str | N
     """
     if np.isnan(predicted).any():
         span = f"{min(ends):g} to {max(ends):g}" if min(ends) < max(ends) else f"{ends[0]:g}"
-        warnings.warn(
+        warn_user(
             f"Follow-up in the training data{', by stratum,' * (len(ends) > 1)} ends at {span}"
             f"{f' {time_unit}' if time_unit else ''}, so later predictions are NaN. Check the unit "
-            "of the times, or give extend=True to carry each curve's last value forward.",
-            stacklevel=_first_outside(),
+            "of the times, or give extend=True to carry each curve's last value forward."
         )
-
-
-def _first_outside() -> int:
-    """Find the stack level of the user's call, which may have been rerouted by cause."""
-    callers = traceback.walk_stack(sys._getframe(1))
-    names = (frame.f_globals.get("__name__", "") for frame, _ in callers)
-    return 1 + len(list(takewhile(lambda name: name.startswith("survbag."), names)))

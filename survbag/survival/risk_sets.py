@@ -49,7 +49,7 @@ class RiskSets:
         taken = steps_taken(self._clock, times)
         if self._keys is None:
             return taken
-        return self._keys.searchsorted(strata * len(self._clock) + taken)
+        return steps_taken(self._keys, strata * len(self._clock) + taken, before=True)
 
     def leaving(self, weight: np.ndarray) -> np.ndarray:
         """Sum `weight` over the rows whose follow-up ends at each time."""
@@ -65,7 +65,10 @@ class RiskSets:
         return self.staying(weight, leaving) + leaving
 
     def staying(self, weight: np.ndarray, leaving: np.ndarray | None = None) -> np.ndarray:
-        """Sum `weight` over the rows of each set that are followed beyond it."""
+        """Sum `weight` over the rows of each set that are followed beyond it.
+
+        A caller that has summed those `leaving` may pass them on.
+        """
         leaving = self.leaving(weight) if leaving is None else leaving
         # Summing from the last time keeps small sets exact.
         total = np.zeros(len(self.times))
@@ -87,6 +90,11 @@ class RiskSets:
         """Give the hazard of censoring, among those who outlive each time."""
         censored = self.leaving(weight * ~self.event)
         return ratio(censored, self.staying(weight) + censored)
+
+    def met(self, hazard: np.ndarray) -> np.ndarray:
+        """Add up the hazards of the sets in which each row is at risk."""
+        total = np.append(0.0, hazard.cumsum())
+        return total[self.last + 1] - total[self.first]
 
     def running_sum(self, hazard: np.ndarray, stratum: int = 0) -> Curve:
         """Add up one stratum's hazards."""

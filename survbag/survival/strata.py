@@ -18,7 +18,7 @@ def find_strata(sample: Sample) -> np.ndarray | None:
     if not sample.design.is_stratum.any():
         return None
     counted, stratum = sample.weight > 0, np.zeros(len(sample), np.int64)
-    stratum[counted] = _number(_codes(sample.design, sample.values)[counted])
+    stratum[counted] = number_rows(stratum_levels(sample.design, sample.values)[counted])
     return stratum
 
 
@@ -39,12 +39,11 @@ class Strata:
     ) -> Self:
         """Keep the `curves`, for rows whose covariates multiply the hazard by `risk`."""
         sets, weight, counted = RiskSets(sample.outcome), sample.weight, sample.weight > 0
-        total = np.append(0, sets.hazard(weight, risk).cumsum())
-        expected = np.bincount(stratum, weight * risk * (total[sets.last + 1] - total[sets.first]))
+        expected = np.bincount(stratum, weight * risk * sets.met(sets.hazard(weight, risk)))
         # Half a death keeps a stratum without any finite.
         excess = np.log((np.bincount(stratum, weight * sets.event) + 0.5) / (expected + 0.5))
         codes = np.empty((len(curves), sample.design.is_stratum.sum()), np.int64)
-        codes[stratum[counted]] = _codes(sample.design, sample.values)[counted]
+        codes[stratum[counted]] = stratum_levels(sample.design, sample.values)[counted]
         last_times = np.zeros(len(curves))
         np.maximum.at(last_times, stratum[counted], sample.outcome.time[counted])
         return cls(sample.design, codes, curves, excess, last_times)
@@ -52,7 +51,7 @@ class Strata:
     def of(self, values: np.ndarray) -> np.ndarray:
         """Find each row's stratum; -1 if it is new."""
         n_strata = len(self.codes)
-        numbers = _number(np.vstack([self.codes, _codes(self.design, values)]))
+        numbers = number_rows(np.vstack([self.codes, stratum_levels(self.design, values)]))
         position = np.full(len(numbers), -1)
         position[numbers[:n_strata]] = np.arange(n_strata)
         return position[numbers[n_strata:]]
@@ -146,11 +145,12 @@ class CurveByStratum(Predictor):
         require(self.hazards is None or len(self.hazards) == len(self.strata.curves) + 1, "strata")
 
 
-def _codes(design: Design, values: np.ndarray) -> np.ndarray:
+def stratum_levels(design: Design, values: np.ndarray) -> np.ndarray:
+    """Give each row's level of each strata() term; -1 if it is missing."""
     return np.fmax(values[:, design.is_stratum], -1).astype(np.int64)
 
 
-def _number(codes: np.ndarray) -> np.ndarray:
+def number_rows(codes: np.ndarray) -> np.ndarray:
     """Code the distinct rows in sorted order, faster than np.unique along an axis."""
     numbers = np.zeros(len(codes), np.int64)
     for column in codes.T + 1:

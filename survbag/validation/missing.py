@@ -1,14 +1,11 @@
 """What the models had to do without in a new cohort."""
 
-import warnings
 from collections.abc import Iterable
-from inspect import currentframe
-from traceback import walk_stack
 
 import numpy as np
 
 from survbag.inputs.design import Design
-from survbag.inputs.messages import MOST_SHOWN, show
+from survbag.inputs.messages import MOST_SHOWN, show, warn_user
 from survbag.inputs.sample import Sample
 
 # A few patients may all lack a measurement; a cohort that does has lost the column.
@@ -50,9 +47,7 @@ def _among(marked: np.ndarray, features: np.ndarray | None) -> np.ndarray:
 
 def _warn(names: list[str]) -> None:
     if names:
-        callers = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-        warnings.warn(
+        warn_user(
             f"{show(names)} is missing in every new row, so the model fills it in for everybody, "
-            "and does not predict as it was built to. Check the column, or fit a model without it.",
-            stacklevel=[name.startswith("survbag.") for name in callers].index(False) + 1,
+            "and does not predict as it was built to. Check the column, or fit a model without it."
         )

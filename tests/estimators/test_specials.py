@@ -1,5 +1,7 @@
 """strata(), offset() and cluster() in the outcome's formula."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,3 +174,35 @@ def test_they_are_saved(model, right, tmp_path):
     assert np.array_equal(curves(loaded, data), curves(fit, data))
     assert np.array_equal(loaded.predict(data), fit.predict(data))
     assert (loaded.summary(), loaded.design_.cluster) == (fit.summary(), fit.design_.cluster)
+
+
+def many_sites(n_rows, n_sites):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": rng.normal(size=n_rows), "b": rng.normal(size=n_rows)})
+    data["time"], data["status"] = rng.exponential(np.exp(data["a"])), 1
+    data.loc[0, "a"], data.loc[1:9, "b"] = 50, np.nan
+    return data.assign(site=np.arange(n_rows) % n_sites, stage=rng.choice([*"xyz"], n_rows))
+
+
+def test_the_place_of_strata_in_the_formula_changes_nothing():
+    data = many_sites(300, 5)
+    first, last = (
+        sb.Cox(force="b").fit(f"Surv(time, status) ~ {terms}", data)
+        for terms in ("strata(site) + a + b + stage", "a + b + stage + strata(site)")
+    )
+    assert first.facts_["Outliers held in"] == last.facts_["Outliers held in"] == "'a'"
+    assert_allclose(first.coef_, last.coef_)
+    assert_allclose(first.predict_survival(data, [0.5]), last.predict_survival(data, [0.5]))
+
+
+def test_many_strata_take_no_more_memory_than_a_few():
+    def peak(n_sites):
+        data = many_sites(4000, n_sites)
+        tracemalloc.start()
+        sb.Cox().fit("Surv(time, status) ~ a + b + strata(site)", data).predict(data)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    few = min(peak(4), peak(4))  # the first may load kernels
+    assert peak(400) < 2 * few

@@ -66,7 +66,7 @@ A list of settings.
   interactions at all.}
 \item{\code{additive = FALSE}}{(logical) Restrict the model to proportional hazards, or to no
   interactions at all.}
-\item{\code{linear = NULL}}{(character vector) Basis, named as in \code{model.matrix}, that get no
+\item{\code{linear = NULL}}{(character vector) Columns, named as in \code{model.matrix}, that get no
   knots. "time" is time itself.}
 \item{\code{exclude = NULL}}{(list of pairs of string) The interactions that are barred, or the only
   ones allowed. Give at most one of them.}

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from survbag.inputs.sample import Sample
-from survbag.survival.cox.linear_algebra import positive_eigenpairs
+from survbag.survival.cox.linear_algebra import inverse_root
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.predictor import ProportionalHazards
 from survbag.survival.cox.sweep import make_sweep
@@ -25,10 +25,10 @@ def proportionality_table(cox: ProportionalHazards, sample: Sample) -> pd.DataFr
     sweep = make_sweep(
         sample.outcome, sample.weights, find_strata(sample), cox.log_ratio(sample.values)
     )
-    fit = PartialLikelihood(sweep, np.ascontiguousarray(X[sweep.order]), np.zeros(X.shape[1]))
+    fit = PartialLikelihood(sweep, X.take(sweep.order, axis=0), np.zeros(X.shape[1]))
     # Indicators of missingness are shrunk, so only the other columns' scores are 0.
     own, slope, curvature = slice(0, X.shape[1] - n_indicators), fit.score(), fit.information()
-    if ((slope[own] @ _inverse_root(curvature[own, own])) ** 2).sum() > MOST_MISFIT:
+    if ((slope[own] @ inverse_root(curvature[own, own])) ** 2).sum() > MOST_MISFIT:
         raise ValueError(
             "The coefficients are not the estimates from these rows. Give the data that the model "
             "was fitted to, with the same sample_weight and counts."
@@ -38,7 +38,7 @@ def proportionality_table(cox: ProportionalHazards, sample: Sample) -> pd.DataFr
     clock -= clock.mean()
     score, mixed = fit.weighted_by_time(clock)
     whole = fit.weighted_by_time(clock**2)[1]
-    root = _inverse_root(curvature)
+    root = inverse_root(curvature)
     known = mixed @ root
     score, information = score - known @ (slope @ root), whole - known @ known.T
     unit = np.sqrt(whole.diagonal().clip(0)) + (whole.diagonal() <= 0)
@@ -52,18 +52,13 @@ def proportionality_table(cox: ProportionalHazards, sample: Sample) -> pd.DataFr
     return pd.DataFrame(rows, pd.Index([*names, "GLOBAL"], name="term"), ["chisq", "df", "p"])
 
 
-def _inverse_root(information: np.ndarray) -> np.ndarray:
-    curvature, axes = positive_eigenpairs(information)
-    return axes / np.sqrt(curvature)
-
-
 def _terms(cox: ProportionalHazards, sample: Sample) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Name the terms; give each fitted column's term, and the columns."""
-    design = cox.design
+    design, kept = cox.design.without_strata()
     columns = np.flatnonzero(design.is_covariate(design.column_feature))
     variables, term = np.unique_inverse(design.column_variable[columns])
     names = [design.variables[each] for each in variables] + cox.reported()[0][len(columns) :]
     incomplete = columns[:0] if cox.added is None else cox.added.incomplete
-    standard = cox.scaling.standardise(design.expand(sample.values))[:, columns]
+    standard = cox.scaling.take(kept).standardise(design.expand(sample.values))[:, columns]
     X = np.hstack([standard, np.isnan(sample.values[:, incomplete])])
     return names, np.append(term, np.arange(len(variables), len(names))), X

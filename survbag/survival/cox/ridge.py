@@ -8,7 +8,6 @@ import numpy as np
 from survbag.survival.cox.linear_algebra import (
     inverse_root,
     narrow,
-    positive_eigenpairs,
     ridge_evidence,
 )
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
@@ -73,13 +72,16 @@ def standard_errors(
 ) -> np.ndarray:
     """Invert the information, in a sandwich given `subjects`; NaN for collinear columns."""
     information = likelihood.information()
-    information[np.diag_indices_from(information)] += penalties
-    curvature, axes = positive_eigenpairs(information)
-    covariance = axes / curvature @ axes.T
+    information.flat[:: len(information) + 1] += penalties
+    root = inverse_root(information)
+    covariance = root @ root.T
     variance = covariance.diagonal()
     if subjects is not None:
         variance = sandwich(likelihood, covariance, subjects)
-    return np.where((axes**2).sum(axis=1) > 1 - 1e-8, np.sqrt(variance), np.nan)
+    if root.shape[1] < len(root):
+        # Its columns are then eigenvectors, and a column that they do not span is collinear.
+        variance = np.where(root**2 @ (1 / (root**2).sum(axis=0)) > 1 - 1e-8, variance, np.nan)
+    return np.sqrt(variance)
 
 
 class _Rule:
