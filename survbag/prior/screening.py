@@ -14,6 +14,8 @@ from survbag.survival.cox.partial_likelihood import PartialLikelihood
 
 # The most promising are always fitted, and more while they stand above the noise.
 LEAST_FITTED, MOST_FITTED = 20, 100
+# With more events, a term within the noise adds under 0.002 to the variance of the log hazard.
+TELLING_EVENTS = 10_000
 
 
 class Screen:
@@ -21,18 +23,20 @@ class Screen:
 
     def __init__(self, X: np.ndarray, null: PartialLikelihood) -> None:
         self.X, self.null, self.n_expected = X, null, null.expected.sum() or 1.0
+        self.least = math.ceil(LEAST_FITTED / max(self.n_expected / TELLING_EVENTS, 1) ** 2)
         # By row: the residual, the expected deaths, and 1.
         self.weights = np.array([null.residuals(), null.expected, np.ones(len(X))], np.float32)
 
     def absences(self, absent: np.ndarray) -> np.ndarray:
         """Choose among indicators."""
-        if absent.shape[1] <= LEAST_FITTED:
+        if absent.shape[1] <= self.least:
             return np.arange(absent.shape[1])
-        return promising(self._test(self.weights @ [absent, absent**2]), absent.shape[1])
+        statistics = self._test(self.weights @ [absent, absent**2])
+        return promising(statistics, len(statistics), self.least)
 
     def curves(self, columns: np.ndarray) -> np.ndarray:
         """Choose among `columns` by what a bend and a step would add to a line."""
-        least = LEAST_FITTED // 2  # a column brings two terms
+        least = self.least // 2  # a column brings two terms
         if len(columns) <= least:
             return columns
 
@@ -64,9 +68,9 @@ class Screen:
         is_new = feature[first, None] != feature
         is_new[:, first] &= np.tri(len(first), dtype=bool)
         rows, columns = is_new.nonzero()
-        if len(rows) > LEAST_FITTED:
+        if len(rows) > self.least:
             score, information = self._total(products)
-            kept = promising((score**2 / (information + 1))[is_new], n_pairs)
+            kept = promising((score**2 / (information + 1))[is_new], n_pairs, self.least)
             rows, columns = rows[kept], columns[kept]
         return np.array([first[rows], columns]), n_pairs
 
@@ -97,7 +101,7 @@ class Screen:
         return score**2 / (squares - expected**2 / self.n_expected + 1)
 
 
-def promising(statistics: np.ndarray, n_candidates: int, least: int = LEAST_FITTED) -> np.ndarray:
+def promising(statistics: np.ndarray, n_candidates: int, least: int) -> np.ndarray:
     """Give the positions of the chi-squared `statistics` that are worth fitting, in order."""
     n_clear = int((statistics > 2 * math.log(n_candidates or 1)).sum())
     return largest(statistics, min(max(n_clear, least), MOST_FITTED))

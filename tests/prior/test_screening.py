@@ -65,3 +65,13 @@ def test_tall_data_are_thinned_to_enough_events(n_rows, one_in, n_kept):
     kept = _enough_rows(read_survival(rng.normal(size=(n_rows, 2)), y))
     assert len(kept) == n_kept
     assert kept.n_events == pytest.approx(n_kept / one_in, abs=1)
+
+
+@pytest.mark.parametrize(("n_events", "n_pairs"), [(9000, 20), (25_000, 4)])
+def test_many_events_need_few_terms_that_lie_within_the_noise(n_events, n_pairs):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_events, 10))
+    sample = read_survival(X, sb.Surv(rng.exponential(size=n_events), np.ones(n_events)))
+    sweep = make_sweep(sample.outcome, sample.weights)
+    null = PartialLikelihood(sweep, X[sweep.order], np.zeros(10))
+    assert Screen(null.X, null).pairs(np.arange(10))[0].shape == (2, n_pairs)
