@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Python 3.12 freezes a few hundred objects itself. A call of gc.freeze() takes thousands.
+FROZEN_BY_PYTHON = 1000
+
 
 @contextmanager
 def long_lived() -> Iterator[None]:
@@ -14,7 +17,7 @@ def long_lived() -> Iterator[None]:
         yield
     finally:
         # This moves everything to the oldest generation unread, but would undo a user's freeze.
-        if not gc.get_freeze_count():
+        if gc.get_freeze_count() < FROZEN_BY_PYTHON:
             gc.freeze()
             gc.unfreeze()
         if was_on:

@@ -1,5 +1,6 @@
 """One way to drive any survival estimator: ours, scikit-survival's, pipelines and searches."""
 
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -249,9 +250,8 @@ def _feature(design: Design, values: np.ndarray, index: int) -> np.ndarray | pd.
 
 
 def _is_pipeline(estimator: Any) -> bool:
-    from sklearn.pipeline import Pipeline
-
-    return isinstance(estimator, Pipeline)
+    # Whoever made one has imported this module, which is slow to load.
+    return isinstance(estimator, getattr(sys.modules.get("sklearn.pipeline"), "Pipeline", ()))
 
 
 def _is_search(estimator: Any) -> bool:
