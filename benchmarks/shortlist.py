@@ -6,8 +6,9 @@ from scipy.special import softmax
 
 from benchmarks.pages import markdown, write_page
 from survbag.dsa.losses.families import REFITS
+from survbag.dsa.search.rows import search
 from survbag.dsa.search.terms import pack
-from survbag.dsa.search.walk import Limits, polynomial_menu, search
+from survbag.dsa.search.walk import Limits
 
 N_DATA_SETS = 50
 N_COLUMNS = 12
@@ -30,8 +31,8 @@ def paths(n_rows, n_classes, rng):
     X = (rng.normal(size=(n_rows, N_COLUMNS)) + rng.normal(size=(n_rows, 1))) / np.sqrt(2)
     signal = [X[:, c] - X[:, c + 1] + X[:, c] * X[:, c + 2] for c in range(1, n_classes)]
     y = rng.multinomial(1, softmax(np.column_stack([np.zeros(n_rows), *signal]), axis=1))
-    menu = polynomial_menu(np.full(N_COLUMNS, -1), pack([], 2))
-    problem = X, y.astype(float), np.ones(n_rows), np.arange(N_COLUMNS), menu, LIMITS
+    rules = np.full(N_COLUMNS, -1), pack([], 2), LIMITS
+    problem = X, y.astype(float), np.ones(n_rows), np.arange(N_COLUMNS), *rules
     return search(*problem, REFITS), search(*problem, 200)
 
 

@@ -33,13 +33,8 @@ def vector_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """Compile like `vector_kernel` a function that only kernels call and that allocates nothing.
 
-    It counts no references, which would cost more than the arithmetic in short loops.
+    It is inlined and counts no references: a call would cost more than a short loop's arithmetic.
     """
-    return _compile(function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False)
-
-
-def inlined_kernel(function: Function) -> Function:
-    """Compile like `inner_kernel`, into its caller: passing many arrays can cost the most."""
     return _compile(
         function, fastmath=_REORDERING, no_cpython_wrapper=True, _nrt=False, forceinline=True
     )
@@ -50,6 +45,11 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(array, float).view()
     view.flags.writeable = False
     return view
+
+
+def inlined(function: Function) -> Function:
+    """Copy a function into each kernel that calls it, which may then pass it other kernels."""
+    return _compile(function, inline="always")
 
 
 def _compile(function: Function, cache: bool = False, **options: Any) -> Function:

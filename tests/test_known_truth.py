@@ -14,6 +14,7 @@ SEEDS = {
     "skewed_marker": 2,
     "few_missing": 3,
     "crossing_hazards": 3,
+    "late_competing_risks": 3,
 }
 BOUND = [
     (name, model)

@@ -265,7 +265,7 @@ class InterruptedNotes:
             "validation.stack_losses.error_products",
             interrupt,
         ),
-        (sb.SurvivalDSA(), "dsa.selection._predict_validation", lambda *_: (0, InterruptedNotes())),
+        (sb.SurvivalDSA(), "dsa.selection._totals", lambda *_: (0, InterruptedNotes())),
         (sb.SurvivalDSA(), "parallel.tqdm", lambda results, **_: (interrupt() for _ in results)),
     ],
     ids=["stack", "dsa", "progress bar"],

@@ -66,10 +66,13 @@ def test_stored_files_open_whole_and_can_be_saved_again(file, tmp_path):
         assert {key: plain(found.get(key)) for key in told} == {k: plain(told[k]) for k in told}
 
 
+FORMER_DEFAULTS = "basis='polynomial', |censoring='km', |cv=5, |, refit_censoring=True"
+
+
 def plain(text):
     """An estimator prints only what differs from today's defaults, and wraps its lines to suit."""
     if isinstance(text, str) and text.startswith("{'"):
-        return re.sub(r"basis='polynomial', |censoring='km', ", "", " ".join(text.split()))
+        return re.sub(FORMER_DEFAULTS, "", " ".join(text.split()))
     return text
 
 

@@ -67,7 +67,6 @@ print((100 * cells.mean().assign(se=cells["change"].sem())).round(2).to_string()
 #
 # Refitting hardly matters. Eleven of the twelve changes are within one and a half standard errors
 # of 0. The other favours refitting: hare's error under the inverse-weighted loss falls by 6%. The
-# choice of loss moves the error far more, by a ninth to two fifths. Refitting was nowhere clearly
-# worse, so `refit_censoring=True` is the default: with Kaplan-Meier it costs next to nothing. With
-# hare it multiplies R's work by the number of resamples, and under the default loss
-# `refit_censoring=False` is a safe saving.
+# choice of loss moves the error far more, by a ninth to two fifths. So by default the
+# censoring model is refitted only under the inverse-weighted loss. Under the doubly robust one, whose
+# errors from G cancel to first order, refitting would only make each resample read the rows anew.

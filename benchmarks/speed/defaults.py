@@ -80,8 +80,7 @@ def first_fits(targets=FIRST_FITS):
         with tempfile.TemporaryDirectory() as cache:
             runs = []
             for _ in range(4):
-                start = time.perf_counter()
-                in_new_python(f"import survbag as sb; {fit}; print(0)", NUMBA_CACHE_DIR=cache)
-                runs.append(time.perf_counter() - start)
+                code, start = f"import time, survbag as sb; {fit}; print(time.time())", time.time()
+                runs.append(in_new_python(code, NUMBA_CACHE_DIR=cache) - start)
         rows[f"`{name}()`"] = at_most(runs[0], cold), at_most(np.median(runs[1:]), warm)
     return pd.DataFrame(rows, ["Nothing compiled", "Afterwards"]).T.rename_axis("First fit")

@@ -5,14 +5,20 @@ from typing import Self
 
 import numpy as np
 
+from survbag.compiled import kernel
 from survbag.consistency import ANY, check_arrays, require, within
+from survbag.dsa.splines.table import CHUNK
 from survbag.inputs.design import Design
 from survbag.inputs.lines import IS_MISSING, Lines
+from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling, quantiles
+from survbag.resampling.subjects import some_of
 
 # A hinge is a line held below a knot (pmin) or above it (pmax).
 STRAIGHT, PMIN, PMAX = 0, 1, 2
 KNOTS = np.array([0.2, 0.5, 0.8])
+# So many rows place a quantile to within one per cent of them.
+QUANTILE_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -47,12 +53,19 @@ class Basis(Lines):
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Transform the features' values, short of the rotation."""
-        matrix = self.read(values)
-        np.copyto(matrix, self.fill, where=np.isnan(matrix))
-        np.minimum(np.maximum(matrix, self.low, out=matrix), self.high, out=matrix)
-        matrix -= self.shift
-        matrix /= self.scale
+        return self.transform(self.read(values))
+
+    def transform(self, matrix: np.ndarray) -> np.ndarray:
+        """Do so in place, to lines that have been read."""
+        _transform(matrix, np.array([self.fill, self.low, self.high, self.shift, self.scale]))
         return matrix
+
+    def by_input(self, values: np.ndarray) -> np.ndarray:
+        """Give `scaled` on its side, of shape (n_inputs, n_rows)."""
+        out = np.empty((len(self), len(values)))
+        for top in range(0, len(values), CHUNK):
+            out[:, top : top + CHUNK] = self.scaled(values[top : top + CHUNK]).T
+        return out
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Compute the search's columns."""
@@ -79,8 +92,10 @@ class Basis(Lines):
         mean = np.average(bent.scaled(values), axis=0, weights=weight)
         return replace(bent, shift=self.shift + self.scale * mean * (hinge != STRAIGHT) * center)
 
-    def hinges(self, values: np.ndarray, weight: np.ndarray, center: bool) -> np.ndarray:
-        """Lay out each line's shapes for the search, in its scaled units: see `terms.evaluate`."""
+    def hinges(self, sample: Sample, weight: np.ndarray, center: bool) -> np.ndarray:
+        """Lay out each line's shapes as `Table` takes them, from the rows of positive weight."""
+        rows = some_of(weight, QUANTILE_ROWS)
+        values, share = sample.values[rows], weight[rows] / weight[rows].sum()
         raw, X = self.read(values), self.scaled(values)
         knots = (quantiles(raw, KNOTS) - self.shift) / self.scale
         low, high = X.min(axis=0), X.max(axis=0)
@@ -93,21 +108,19 @@ class Basis(Lines):
             same = np.isclose(self.shift + self.scale * knots, knot, rtol=1e-6, atol=0)
             useful &= ~(same & (self.feature == self.feature[j]))
             useful[:, j] = False
-        knots = np.where(useful & inner.any(axis=0), knots, np.nan).T
+        useful &= inner.any(axis=0) & ~self.are_curved(sample.design)
+        knots = np.where(useful, knots, np.nan).T
         shapes = np.zeros((len(self), 1 + 2 * len(KNOTS), 3))
         shapes[..., 0], shapes[..., 1] = -np.inf, np.inf
         shapes[:, PMIN::2, 1] = shapes[:, PMAX::2, 0] = knots
         for shape in shapes.swapaxes(0, 1)[1:]:
-            mean = np.average(X.clip(shape[:, 0], shape[:, 1]), axis=0, weights=weight)
-            shape[:, 2] = mean * center
+            shape[:, 2] = share @ np.minimum(np.maximum(X, shape[:, 0]), shape[:, 1]) * center
         return shapes
 
     def with_hinges(self, shapes: np.ndarray) -> Self:
         """Give each line's `shapes` columns of their own, in the search's order."""
-        if (n_shapes := shapes.shape[1]) == 1:
-            return self
-        each = self.take(np.arange(len(self)).repeat(n_shapes))
-        low, high, shift = each.shift + each.scale * shapes[..., :3].reshape(-1, 3).T
+        each = self.take(np.arange(len(self)).repeat(shapes.shape[1]))
+        low, high, shift = each.shift + each.scale * shapes.reshape(-1, 3).T
         hinge = np.tile([STRAIGHT, *[PMIN, PMAX] * len(KNOTS)], len(self))
         return replace(
             each,
@@ -142,3 +155,14 @@ class Basis(Lines):
         require(within(self.feature, len(design.features)), "a polynomial's column")
         require(within(self.level, design.n_levels[self.feature], IS_MISSING), "a column's level")
         require(0 <= self.n_unrotated <= len(self), "a rotation")
+
+
+@kernel
+def _transform(matrix: np.ndarray, rules: np.ndarray) -> None:
+    fill, low, high, shift, scale = rules[0], rules[1], rules[2], rules[3], rules[4]
+    for i in range(len(matrix)):
+        row = matrix[i]
+        for j in range(len(row)):
+            x = fill[j] if np.isnan(row[j]) else row[j]
+            x = low[j] if x < low[j] else x
+            row[j] = ((high[j] if x > high[j] else x) - shift[j]) / scale[j]

@@ -43,8 +43,8 @@ class Grid:
     extrapolate: bool
     blend: bool | None  # whether to average models by their risks; None does so if they are bagged
     n_estimators: int
+    n_in_folds: int  # the resamples of each fold of the cross-validation
     proper: Proper
-    ridge: float = 0.0
     holds_forced: bool = True  # whether the long tails of forced lines are held in too
 
     @property
@@ -64,6 +64,16 @@ class Grid:
         return int(self.forced.max(initial=-1)) + 1
 
     @property
+    def n_searched_lines(self) -> int:
+        """The number of lines, the first, that the widest full search uses."""
+        return self.n_forced_lines + max(plan.n_tried * plan.is_full for plan in self.searches)
+
+    @property
+    def widest_limits(self) -> Limits:
+        """The limits that hold every search's."""
+        return self.limits(max(self.searches, key=lambda plan: (plan.order, plan.degree)))
+
+    @property
     def sizes(self) -> np.ndarray:
         """The models' sizes, forced terms included."""
         return len(self.forced) + np.arange(self.n_free + 1)
@@ -71,8 +81,8 @@ class Grid:
     def limits(self, search: Search) -> Limits:
         """Give the kernel's limits."""
         moves = self.deletion, self.substitution
-        return Limits(self.n_free, search.order, search.degree, *moves, self.ridge)
+        return Limits(self.n_free, search.order, search.degree, *moves)
 
-    def n_resamples(self, search: Search) -> int:
+    def n_resamples(self, search: Search, is_final: bool) -> int:
         """Count the resamples behind each of a search's models."""
-        return 1 if search.bootstrap is None else self.n_estimators
+        return 1 if search.bootstrap is None else self.n_estimators if is_final else self.n_in_folds

@@ -13,7 +13,7 @@ from survbag.compiled import inner_kernel, kernel
 from survbag.consistency import ANY, check_arrays, require, within
 from survbag.dsa.basis import Basis
 from survbag.dsa.search.qr import add_scaled
-from survbag.dsa.search.terms import NO_COLUMN, evaluate, straight, term_name
+from survbag.dsa.search.terms import NO_COLUMN, evaluate, term_name
 from survbag.inputs.design import Design
 from survbag.inputs.lines import IS_MISSING
 
@@ -46,10 +46,11 @@ class Polynomial:
     def values(self, values: np.ndarray) -> np.ndarray:
         """Evaluate at the features' values; the shape is (n_outputs, n_rows)."""
         out = np.zeros((1, len(self.coef), len(values)))
-        n_terms, X = np.array([len(self.terms)]), self.columns.apply(values)
-        add_path_values(
-            n_terms, self.terms[None].copy(), self.coef[None].copy(), X, straight(X.shape[1]), out
-        )
+        path = np.array([len(self.terms)]), self.terms[None].copy(), self.coef[None].copy()
+        for top in range(0, len(values), 16 * BLOCK_ROWS):
+            X = self.columns.apply(values[top : top + 16 * BLOCK_ROWS])
+            add_path_values(*path, X, part := np.zeros((1, len(self.coef), len(X))))
+            out[..., top : top + len(X)] = part
         return out[0]
 
     def term_names(self, design: Design) -> list[str]:
@@ -105,12 +106,7 @@ class Polynomial:
 
 @kernel
 def add_path_values(
-    n_terms: np.ndarray,
-    terms: np.ndarray,
-    coef: np.ndarray,
-    X: np.ndarray,
-    shapes: np.ndarray,
-    out: np.ndarray,
+    n_terms: np.ndarray, terms: np.ndarray, coef: np.ndarray, X: np.ndarray, out: np.ndarray
 ) -> None:
     """Add the values of a path's models to `out`, of shape (n_sizes, n_outputs, n_rows).
 
@@ -119,22 +115,17 @@ def add_path_values(
     scratch = _ones_and_room()
     for size in range(len(out)):
         model = min(size, len(n_terms) - 1)
-        _add_values(terms[model, : n_terms[model]], coef[model], X, shapes, scratch, out[size])
+        _add_values(terms[model, : n_terms[model]], coef[model], X, scratch, out[size])
 
 
 @inner_kernel
 def _add_values(
-    terms: np.ndarray,
-    coef: np.ndarray,
-    X: np.ndarray,
-    shapes: np.ndarray,
-    scratch: np.ndarray,
-    out: np.ndarray,
+    terms: np.ndarray, coef: np.ndarray, X: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
     for top in range(0, len(X), BLOCK_ROWS):
         block = X[top : top + BLOCK_ROWS]
         for i in range(len(terms)):
-            evaluate(terms[i], block, shapes, scratch[0], scratch[1])
+            evaluate(terms[i], block, scratch[0], scratch[1])
             for output in range(len(coef)):
                 add_scaled(coef[output, i], scratch[1, : len(block)], out[output, top:])
 
@@ -142,11 +133,11 @@ def _add_values(
 @kernel
 def term_means(terms: np.ndarray, X: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Average each term over the rows of `X`, whose `share`s sum to 1."""
-    means, values, shapes = np.zeros(len(terms)), np.empty(BLOCK_ROWS), np.zeros((0, 1, 3))
+    means, values = np.zeros(len(terms)), np.empty(BLOCK_ROWS)
     for top in range(0, len(X), BLOCK_ROWS):
         block = X[top : top + BLOCK_ROWS]
         for i in range(len(terms)):
-            evaluate(terms[i], block, shapes, share[top:], values)
+            evaluate(terms[i], block, share[top:], values)
             for row in range(len(block)):
                 means[i] += values[row]
     return means

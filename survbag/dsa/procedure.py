@@ -9,9 +9,11 @@ import pandas as pd
 
 from survbag.consistency import require
 from survbag.dsa.bagging import fill_bag
-from survbag.dsa.fold import Fold, Problem, SeededSplit, learn_fold
-from survbag.dsa.importance import Effects, measure_importance
+from survbag.dsa.effects import Effects
+from survbag.dsa.fold import Fold, Problem
+from survbag.dsa.importance import measure_importance
 from survbag.dsa.polynomial import Polynomial
+from survbag.dsa.searches import SeededSplit
 from survbag.dsa.selection import (
     best_model,
     cross_validate,
@@ -22,7 +24,6 @@ from survbag.dsa.selection import (
 from survbag.dsa.stability import selection_frequencies
 from survbag.inputs.design import Design
 from survbag.inputs.splits import Split
-from survbag.parallel import spread
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,8 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     grid, everything = problem.grid, np.arange(len(problem.sample))
     final_seed, *seeds = seed.spawn(1 + len(pairs))
     splits = [SeededSplit(i, *pair, seeds[i]) for i, pair in enumerate(pairs)]
-    validation = cross_validate(problem, splits, n_jobs)
     final = SeededSplit(-1, everything, everything[:0], final_seed)
-    (fold,) = spread(learn_fold, problem, [final], n_jobs=n_jobs)
+    validation, fold = cross_validate(problem, splits, final, n_jobs)
     risk = validation.risk()
     weights, best = model_weights(problem, validation, fold), best_model(grid, risk)
     by_repeat = [best_model(grid, validation.risk(i, n_repeats)) for i in range(n_repeats)]
@@ -85,16 +85,16 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
     needed = {*np.flatnonzero(weights.any(axis=1)).tolist(), best[0], *dict(by_repeat)}
     bag = fill_bag(fold, sorted(needed), n_jobs)
 
-    average = bag.average(weights)
+    by_resample = bag.by_resample(weights)
+    coef = np.array([own.sum(axis=0) / own.shape[0] for own in by_resample])
+    average = Polynomial(bag.columns, bag.terms, coef)
     polynomial = average.pruned()
-    by_resample = [coef[:, average.terms_in_use()] for coef in bag.by_resample(weights)]
+    by_resample = [own[:, average.terms_in_use()] for own in by_resample]
     shares = fold.period_shares
-    importance, effects = measure_importance(polynomial, by_resample, problem.sample, shares)
-    by_size = {}
-    for free, size in enumerate(grid.sizes.tolist()):
-        alone = np.zeros_like(weights)
-        alone[best[0], free] = 1
-        by_size[size] = bag.average(alone).pruned()
+    importance, effects = measure_importance(
+        polynomial, by_resample, problem.sample, shares, n_jobs
+    )
+    by_size = dict(zip(grid.sizes.tolist(), bag.by_size(best[0], len(grid.sizes)), strict=True))
     leader = grid.searches[best[0]]
     settings = {name: getattr(leader, name) for name in ("bootstrap", "n_screened", "order")}
     fit = DSAFit(
@@ -104,9 +104,10 @@ def fit_dsa(plan: Plan) -> tuple[DSAFit, Byproducts]:
         risk_by_model(grid, risk, weights),
         importance,
         effects,
-        selection_frequencies(bag, best, by_repeat, shares is not None),
+        selection_frequencies(bag, problem.sample.design, best, by_repeat, shares is not None),
     )
-    scores = np.tensordot(weights, validation.scores)
+    scores = np.zeros(len(problem.sample))
+    scores[validation.validated] = np.tensordot(weights, validation.scores)
     held_out = [(each, np.tensordot(weights, values)) for each, values in validation.last]
     return fit, Byproducts(
         polynomial, fold, scores, validation.validated, validation.notes + bag.notes, held_out

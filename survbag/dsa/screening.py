@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from survbag.dsa.basis import Basis
+from survbag.dsa.basis import QUANTILE_ROWS, Basis
 from survbag.dsa.grid import Grid
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
-from survbag.inputs.scaling import Scaling, without_long_tails
+from survbag.inputs.scaling import Scaling, tail_limits
+from survbag.resampling.subjects import some_of
 
 # Tukey's outer fence, in interquartile ranges. A nearer one cuts signal from gene expressions.
 FAR_OUT = 3
@@ -37,21 +38,22 @@ def rank_lines(
     grid: Grid, sample: Sample, weight: np.ndarray, y: np.ndarray, loss_weight: np.ndarray
 ) -> tuple[Basis, Scaling, np.ndarray]:
     """Learn all the grid's lines and their scaling, and the order in which to take them."""
-    rows, k = weight > 0, grid.n_forced_lines
-    values, weight, y, loss_weight = sample.values[rows], weight[rows], y[rows], loss_weight[rows]
-    matrix = grid.lines.read(values)
+    matrix, k = grid.lines.read(sample.values), grid.n_forced_lines
     if grid.spline and not grid.extrapolate:
-        held = without_long_tails(matrix, FAR_OUT)
+        low, high = tail_limits(matrix[some_of(weight, QUANTILE_ROWS)], FAR_OUT)
         as_given = grid.lines.are_curved(sample.design)
         as_given[:k] |= not grid.holds_forced
-        matrix = np.where(as_given, matrix, held)
+        low[as_given], high[as_given] = -np.inf, np.inf
+        matrix.clip(low, high, out=matrix)
     scaling = Scaling.learn(matrix, weight)
     origin = _origins(grid, sample.design, scaling)
     columns = Basis.of(grid.lines, scaling, origin, grid.extrapolate)
-    columns = columns.bent(grid.forced_hinge, grid.forced_knot, values, weight, grid.center)
+    columns = columns.bent(grid.forced_hinge, grid.forced_knot, sample.values, weight, grid.center)
     order = np.arange(len(origin))
     if grid.screening == "t":
-        strength = _explained(scaling.standardise(matrix), y, loss_weight)
+        rows = loss_weight > 0
+        X = Basis.of(grid.lines, scaling, scaling.center, False).transform(matrix[rows])
+        strength = _explained(X, y[rows], loss_weight[rows])
         # Rounding keeps the order of duplicated columns, whatever their units.
         order[k:] = k + np.argsort(-strength[k:].round(12), kind="stable")
     return columns, scaling, order

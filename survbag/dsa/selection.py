@@ -2,16 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.fold import Fold, Problem, RegressionProblem, SeededSplit, Task, learn_fold
+from survbag.dsa.fold import Fold, Problem, learn_fold
 from survbag.dsa.grid import Grid
 from survbag.dsa.link import Link, mean_targets
 from survbag.dsa.losses.censored import CensoredResponse
-from survbag.dsa.polynomial import add_path_values
+from survbag.dsa.regression import RegressionFold, RegressionProblem
+from survbag.dsa.searches import Searches, SeededSplit, Task
 from survbag.inputs.sample import Sample
 from survbag.parallel import spread
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, ascend
@@ -36,7 +37,7 @@ class Validation:
     # NaN for a split whose validation rows have no weight.
     risks: np.ndarray  # (n_splits, n_searches, n_sizes)
     # Standardised out-of-fold predictions, averaged over repeats.
-    scores: np.ndarray  # (n_searches, n_sizes, n_rows)
+    scores: np.ndarray  # (n_searches, n_sizes, n_validated)
     validated: np.ndarray  # (n_rows,)
     notes: Counter[str]
     # The folds that were taken last, each with its predictions by search, size, output and row.
@@ -47,58 +48,58 @@ class Validation:
         return np.nanmean(np.split(self.risks, n_repeats)[repeat], axis=0)
 
 
-def cross_validate(problem: Problem, splits: list[SeededSplit], n_jobs: int | None) -> Validation:
-    """Bag every search in every split, and judge the averages on the validation rows."""
+def cross_validate(
+    problem: Problem, splits: list[SeededSplit], final: SeededSplit, n_jobs: int | None
+) -> tuple[Validation, Fold]:
+    """Bag every search in every split, and judge the averages on the validation rows.
+
+    The `final` fold is learnt beside the last of them.
+    """
     sample, grid = problem.sample, problem.grid
     shape = (len(grid.searches), grid.n_free + 1)
     risks = np.full((len(splits), *shape), np.nan)
-    scores, times_validated = np.zeros((*shape, len(sample))), np.zeros(len(sample))
-    n_resamples = np.array([grid.n_resamples(plan) for plan in grid.searches])
+    validated = np.bincount(np.concatenate([each.validation for each in splits]), None, len(sample))
+    rows = np.flatnonzero(validated)
+    scores = np.zeros((*shape, len(rows)))
     notes: Counter[str] = Counter()
     for first in range(0, len(splits), FOLDS_AT_ONCE):
         some = splits[first : first + FOLDS_AT_ONCE]
-        folds = list(spread(learn_fold, problem, some, n_jobs=n_jobs, label="Preparing folds"))
-        tasks = [task for i, fold in enumerate(folds) for task in fold.tasks(i, [*range(shape[0])])]
-        totals = [_no_values(fold) for fold in folds]
+        learnt = [final] * (first + len(some) == len(splits)) + some
+        folds = list(spread(learn_fold, problem, learnt, n_jobs=n_jobs, label="Preparing folds"))
+        whole, folds = folds[0], folds[-len(some) :]
         label = f"Cross-validating, folds {first + 1}-{first + len(some)} of {len(splits)}"
-        for task, (values, new_notes) in zip(
-            tasks,
-            spread(_predict_validation, folds, tasks, n_jobs=n_jobs, label=label),
-            strict=True,
-        ):
-            totals[task.fold] += values
-            notes += new_notes
-        for fold, values in zip(folds, totals, strict=True):
-            values /= n_resamples[:, None, None, None]
-            if sample.weight[rows := fold.split.validation].any():
+        predictions = _predict_validation([fold.searches for fold in folds], notes, n_jobs, label)
+        for fold, values in zip(folds, predictions, strict=True):
+            if sample.weight[own := fold.split.validation].any():
                 risks[fold.split.number] = fold.risks(values, sample)
-            scores[..., rows] += fold.standard(values[:, :, -1])
-            times_validated[rows] += 1
+            mean, deviation = fold.moments()
+            scores[..., rows.searchsorted(own)] += (values[:, :, -1] - mean) / deviation
             notes += fold.notes
     if np.isnan(risks).all():
         raise ValueError("No split of cv has a validation row of positive sample_weight.")
-    return Validation(
-        risks,
-        scores / np.maximum(times_validated, 1),
-        times_validated > 0,
-        notes,
-        [*zip(folds, totals, strict=True)],
-    )
+    last = [*zip(folds, predictions, strict=True)]
+    return Validation(risks, scores / validated[rows], validated > 0, notes, last), whole
 
 
-def _no_values(fold: Fold) -> np.ndarray:
-    grid, n_rows = fold.grid, len(fold.split.validation)
-    return np.zeros((len(grid.searches), grid.n_free + 1, fold.n_outputs, n_rows))
+def _predict_validation(
+    folds: list[Searches], notes: Counter[str], n_jobs: int | None, label: str
+) -> list[np.ndarray]:
+    """Give each fold's bagged predictions by search, size, output and validation row."""
+    plans = folds[0].grid.searches
+    tasks = [task for i, fold in enumerate(folds) for task in fold.tasks(i, [*range(len(plans))])]
+    totals: list[Any] = [0] * len(folds)
+    for task, (values, new_notes) in zip(
+        tasks, spread(_totals, folds, tasks, n_jobs=n_jobs, label=label), strict=True
+    ):
+        totals[task.fold] += values
+        notes += new_notes
+    counts = np.array([folds[0].n_resamples(plan) for plan in plans])
+    return [fold.predictions((own.T / counts).T) for fold, own in zip(folds, totals, strict=True)]
 
 
-def _predict_validation(folds: list[Fold], task: Task) -> tuple[np.ndarray, Counter[str]]:
-    """Sum a batch's predictions for the validation rows."""
-    fold = folds[task.fold]
-    values, X = _no_values(fold), fold.X[fold.split.validation]
+def _totals(folds: list[Searches], task: Task) -> tuple[np.ndarray, Counter[str]]:
     notes: Counter[str] = Counter()
-    for i, path in fold.paths(task, notes):
-        add_path_values(path.n_terms, path.terms, path.coef, X, fold.shapes, values[i])
-    return values, notes
+    return folds[task.fold].totals(task, notes), notes
 
 
 def best_model(grid: Grid, risk: np.ndarray, among: np.ndarray | None = None) -> tuple[int, int]:
@@ -127,10 +128,14 @@ def model_weights(problem: Problem, validation: Validation, final: Fold) -> np.n
         weights[best] = 1
         return weights
     rivals = [plan.bootstrap == bootstrap for plan in grid.searches]
-    evidence = problem.log_evidence(risk[rivals])
-    if grid.spline and isinstance(final.response, CensoredResponse):
+    evidence, validated = (
+        problem.log_evidence(risk[rivals], validation.validated),
+        validation.validated,
+    )
+    if grid.spline and isinstance(getattr(final, "response", None), CensoredResponse):
         ranking = _partial_likelihoods(problem.sample, validation, final, best)[rivals]
-        independent = cast(RegressionProblem, problem).n_subjects / problem.sample.weight.sum()
+        independent = cast(RegressionProblem, problem).n_subjects(validated)
+        independent /= problem.sample.weight @ validated
         evidence = ERROR_SHARE * evidence + independent * ranking
     weights[rivals] = np.exp(TEMPERING * (evidence - evidence.max()))
     weights[weights < NEGLIGIBLE] = 0
@@ -161,9 +166,10 @@ def _partial_likelihoods(
     sample: Sample, validation: Validation, final: Fold, best: tuple[int, int]
 ) -> np.ndarray:
     """Fit a Cox model to each model's linked out-of-fold predictions; no slope is negative."""
-    weights = sample.weights.only(np.flatnonzero(validation.validated))
-    sweep, (mean, deviation) = make_sweep(sample.outcome, weights), final.moments()
-    target, last = cast(CensoredResponse, final.response).target, sample.outcome.time.max()
+    rows, response = np.flatnonzero(validation.validated), cast(RegressionFold, final).response
+    sweep = make_sweep(sample.outcome[rows], sample.weights[rows])
+    mean, deviation = final.moments()
+    target, last = cast(CensoredResponse, response).target, sample.outcome.time.max()
     link = Link.of(mean_targets(validation.scores[best], sweep, target, last), STRAIGHT_SHARE)
 
     def newton(fit: PartialLikelihood, _: int) -> tuple[np.ndarray, np.ndarray, float]:

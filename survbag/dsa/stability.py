@@ -1,52 +1,54 @@
 """How often each term and variable is chosen."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from survbag.dsa.bagging import Bag
 from survbag.dsa.polynomial import Polynomial
-from survbag.dsa.search.terms import NO_COLUMN
+from survbag.inputs.design import Design
 
 
 def selection_frequencies(
-    bag: Bag, best: tuple[int, int], best_by_repeat: list[tuple[int, int]], by_period: bool
+    bag: Bag,
+    design: Design,
+    best: tuple[int, int],
+    best_by_repeat: list[tuple[int, int]],
+    by_period: bool,
 ) -> dict[str, pd.DataFrame]:
     """Tabulate, by term and by variable, the shares of resamples and of repeated splits.
 
     If the outputs are `by_period`, also give the share of resamples in which the effect changes.
     """
-    design, columns = bag.fold.design, bag.columns
-    names = Polynomial(columns, bag.terms, bag.coef).term_names(design)
-    groups = {"term": (names, sparse.eye_array(len(names), format="csr"))}
+
+    def shares(members: np.ndarray, n_groups: int) -> dict[str, np.ndarray]:
+        found = {
+            model: bag.frequency(model, members, n_groups) for model in {best, *best_by_repeat}
+        }
+        repeats = np.mean([found[model] for model in best_by_repeat], axis=0)
+        table = {"resamples": found[best], "splits": repeats}
+        if by_period:
+            table["changing"] = bag.frequency(best, members, n_groups, changing=True)
+        return table
+
+    by_term = shares(np.arange(len(bag.terms))[:, None], len(bag.terms))
+    chosen = 1 + np.flatnonzero(np.any([*by_term.values()], axis=0)[1:])
+    names = Polynomial(bag.columns, bag.terms[chosen], np.empty(0)).term_names(design)
+    by_term = {name: share[chosen] for name, share in by_term.items()}
 
     # Principal components stand for themselves, after the design's own variables.
-    outputs = columns.describe(design)[0]
-    n_plain = len(outputs) if columns.rotation is None else columns.n_unrotated
-    variables = design.variables + outputs[n_plain:]
-    variable = np.append(
-        design.feature_variable[columns.feature[:n_plain]],
-        range(len(design.variables), len(variables)),
-    ).astype(int)
-    term, factor = np.nonzero(bag.terms != NO_COLUMN)
-    where = (term, variable[bag.terms[term, factor]])
-    members = sparse.csr_array((np.ones(len(term)), where), (len(names), len(variables)))
-    groups["variable"] = (variables, members)
+    columns, variables = bag.columns, design.variables
+    variable = design.feature_variable[columns.feature]
+    if columns.rotation is not None:
+        variables = variables + columns.describe(design)[0][columns.n_unrotated :]
+        components = range(len(design.variables), len(variables))
+        variable = np.append(variable[: columns.n_unrotated], components).astype(int)
+    by_variable = shares(np.append(variable, -1)[bag.terms], len(variables))
+    return {
+        "term": _table(by_term, pd.Index(names, name="term")),
+        "variable": _table(by_variable, pd.Index(variables, name="variable")),
+    }
 
-    tables = {}
-    for by, (labels, members) in groups.items():
-        repeats = sum(n * bag.frequency(m, members) for m, n in Counter(best_by_repeat).items())
-        shares = {
-            "resamples": bag.frequency(best, members),
-            "splits": repeats / len(best_by_repeat),
-        }
-        if by_period:
-            shares["changing"] = bag.frequency(best, members, changing=True)
-        table = pd.DataFrame(shares, pd.Index(labels, name=by))
-        if by == "term":
-            table = table.iloc[1:]
-            table = table[table.any(axis=1)]
-        tables[by] = table.sort_values(["splits", "resamples"], ascending=False)
-    return tables
+
+def _table(shares: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
+    order = np.lexsort((-shares["resamples"], -shares["splits"]))
+    return pd.DataFrame(np.column_stack([*shares.values()])[order], index[order], list(shares))

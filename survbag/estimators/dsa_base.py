@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from survbag.dsa.fold import RegressionProblem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import Loss
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import DSAFit, Plan
+from survbag.dsa.regression import RegressionProblem
 from survbag.estimators.dsa_results import DSAResults
 from survbag.estimators.dsa_settings import read_folds, read_grid
 from survbag.inputs.sample import Sample
@@ -35,7 +35,7 @@ class DSAEstimator(DSAResults):
     bootstrap: Any = None
     n_estimators: int | str = 100
     max_features: int | str | None = "auto"
-    cv: Any = 5
+    cv: Any = "auto"
     nsplits: int = 1
     selection: str = "auto"
     center: bool = True

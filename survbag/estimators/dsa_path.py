@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survbag.dsa.search.rows import Path, search
 from survbag.dsa.search.terms import NO_COLUMN, pack, term_name
-from survbag.dsa.search.walk import Limits, Path, polynomial_menu, search
+from survbag.dsa.search.walk import Limits
 from survbag.estimators.dsa_settings import check_search_memory, read_limits
 from survbag.inputs.arguments import check_flag
 from survbag.inputs.dsa_arguments import read_forced
@@ -92,9 +93,7 @@ def dsa_path(
     indicates = np.where(scaling.binary, sample.design.column_feature, -1)
     data = scaled, sample.y.copy(), sample.weights.given, np.arange(len(names))
     # Off this thread, so that Ctrl-C need not wait for a long search.
-    (path,) = spread(
-        _search, data, [(polynomial_menu(indicates, pack(forced, degree)), limits, None)], n_jobs=1
-    )
+    (path,) = spread(_search, data, [(indicates, pack(forced, degree), limits, None)], n_jobs=1)
     models = []
     for n_terms, terms, coef, rss in zip(*path, strict=True):
         terms = terms[:n_terms]

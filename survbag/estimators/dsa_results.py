@@ -13,11 +13,13 @@ from survbag.consistency import ANY, check_arrays, require
 from survbag.dsa.forced import Forced
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.predictor import Regression
-from survbag.dsa.procedure import DSAFit
+from survbag.dsa.procedure import Byproducts, DSAFit
 from survbag.dsa.selection import FOLDS_AT_ONCE
 from survbag.estimators.estimator import Estimator, outcome_or_data
 from survbag.inputs.arguments import check_choice
 from survbag.inputs.design import Design
+from survbag.inputs.sample import Sample
+from survbag.inputs.splits import Split
 from survbag.reporting import dsa_plots
 from survbag.reporting.axes import Axes, Figure
 from survbag.reporting.dsa_summary import limits_of, summarise_dsa
@@ -66,7 +68,16 @@ class DSAResults(Estimator):
         """Tell whether its own cross-validation can stand in for one of `cv` random folds."""
         own = self.get_params(deep=False)
         alike = np.isscalar(cv) and np.isscalar(own["cv"]) and own["cv"] == cv
-        return alike and own["cv"] <= FOLDS_AT_ONCE and own["nsplits"] == 1
+        return alike and (cv == "auto" or own["cv"] <= FOLDS_AT_ONCE) and own["nsplits"] == 1
+
+    def _learn_held_out(self, sample: Sample, splits: list[Split], times: np.ndarray) -> np.ndarray:
+        """Fit with these folds, and give each validated row's out-of-fold curve."""
+        plan = self._prepare(sample)._replace(pairs=splits)
+        with self._fitting(sample):
+            return self._held_out(sample, self._fit(sample, plan), times)
+
+    def _held_out(self, sample: Sample, byproducts: Byproducts, times: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def _n_outputs(self) -> int:
         return max(len(getattr(self, "classes_", ())) - 1, 1)

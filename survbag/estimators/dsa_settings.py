@@ -23,7 +23,7 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.resampling.bootstraps import KINDS, Proper
-from survbag.resampling.folds import splits_for
+from survbag.resampling.folds import automatic_splits
 
 MOST_TERMS = 100
 MOST_REPEATS = 1000
@@ -35,8 +35,11 @@ WIDE_SCREENED = 30
 WIDE_POOL = 1000
 # maxsize="auto" grows as the root of the events. Past 20 terms, time grows and accuracy hardly.
 SIZE_RATE, SIZES = 0.6, (10, 20)
-# Resamples of many rows differ little, so fewer are needed.
+# A search of cross-products takes no longer for more rows. One of the rows themselves does, but
+# then resamples differ little, so fewer are needed.
 RESAMPLED_ROWS, RESAMPLES = 80_000, (20, 100)
+# A fold's average only has to rank models, and the folds' noise averages out.
+FOLD_SHARE = 0.4
 
 
 def read_limits(maxsize: Any, maxorderint: Any, maxsumofpow: Any) -> tuple[int, int, int]:
@@ -54,8 +57,18 @@ def read_folds(
     """Give the fields of a `Plan` that follow its problem."""
     n_repeats = check_integer("nsplits", settings["nsplits"], low=1, high=MOST_REPEATS)
     fold_seed, seed = read_seed(settings["random_state"]).spawn(2)
-    pairs = splits_for(settings["cv"], sample, strata, np.random.default_rng(fold_seed), n_repeats)
+    rng = np.random.default_rng(fold_seed)
+    pairs = automatic_splits(settings["cv"], sample, strata, rng, n_repeats)
     return pairs, n_repeats, seed, check_jobs(settings["n_jobs"])
+
+
+def refits_censoring(settings: dict[str, Any]) -> bool:
+    """By default refit G only for inverse weights: its error barely moves the other loss."""
+    refit = settings.get("refit_censoring", False)
+    if not isinstance(refit, str):
+        return check_flag("refit_censoring", refit)
+    check_choice("refit_censoring, if not True or False,", refit, ("auto",))
+    return settings["loss"] == "ipcw"
 
 
 def check_search_memory(n_rows: int, n_columns: int, size: int, order: int) -> None:
@@ -108,7 +121,9 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
             f"over the limit of {MOST_SEARCHES} searches or 2 GB of predictions. Lower maxsize or "
             "maxorderint, or list fewer n_screened."
         )
-    check_search_memory(len(sample), max(counts), maxsize, maxorder)
+    if not (has_products := spline and screening != "pca" and sample.classes is None):
+        check_search_memory(len(sample), max(counts), maxsize, maxorder)
+    n_estimators, n_in_folds = _n_resamples(settings, sample, has_products)
     prior = [settings[n] for n in ("prior", "prior_weight", "resample_size") if n in settings]
     return Grid(
         searches=searches,
@@ -124,7 +139,8 @@ def read_grid(settings: dict[str, Any], sample: Sample, n_outputs: int) -> Grid:
         center=check_flag("center", settings["center"]),
         extrapolate=check_flag("extrapolate", settings["extrapolate"]),
         blend=None if selection == "auto" else selection == "blend",
-        n_estimators=_n_resamples(settings["n_estimators"], sample),
+        n_estimators=n_estimators,
+        n_in_folds=n_in_folds,
         proper=Proper.read(
             sample.design, *prior, kinds=_listed("bootstrap", settings["bootstrap"])
         ),
@@ -178,11 +194,17 @@ def _automatic_size(sample: Sample) -> int:
     return int(np.clip(sqrt(evidence) * SIZE_RATE, *SIZES))
 
 
-def _n_resamples(n_estimators: Any, sample: Sample) -> int:
-    if not isinstance(n_estimators, str):
-        return check_integer("n_estimators", n_estimators, 1, MOST_RESAMPLES)
+def _n_resamples(settings: dict[str, Any], sample: Sample, has_products: bool) -> tuple[int, int]:
+    """Count the resamples of the final fit, and of each fold."""
+    if not isinstance(n_estimators := settings["n_estimators"], str):
+        count = check_integer("n_estimators", n_estimators, 1, MOST_RESAMPLES)
+        return count, count
     check_choice("n_estimators, if not a number,", n_estimators, ("auto",))
-    return int(np.clip(RESAMPLED_ROWS / np.count_nonzero(sample.weight), *RESAMPLES))
+    count = int(np.clip(RESAMPLED_ROWS / np.count_nonzero(sample.weight), *RESAMPLES))
+    is_new = "proper" in _listed("bootstrap", settings["bootstrap"]) or refits_censoring(settings)
+    if has_products and not is_new:
+        count = RESAMPLES[1]
+    return count, ceil(FOLD_SHARE * count)
 
 
 def _n_tried(max_features: Any, pool: int, selection: str) -> int:

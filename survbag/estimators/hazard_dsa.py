@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from survbag.dsa.effects import Effect
 from survbag.dsa.hazard.effects import (
+    by_change,
     effects_with_rest,
     hazard_ratios,
     importance_with_rest,
@@ -15,7 +17,6 @@ from survbag.dsa.hazard.effects import (
 )
 from survbag.dsa.hazard.fold import HazardFold
 from survbag.dsa.hazard.predictor import HazardRegression
-from survbag.dsa.importance import Effect
 from survbag.dsa.polynomial import Polynomial
 from survbag.dsa.procedure import Byproducts, DSAFit, Plan, fit_dsa
 from survbag.estimators.base import SurvivalEstimator
@@ -57,9 +58,10 @@ class HazardDSA(DSAResults, SurvivalEstimator):
     bootstrap : {"efron", "rubin", None}
         None gives one short equation, without the ridge model.
     n_estimators : "auto" or int
-        The number of resamples. "auto" is 100 up to 800 rows, falling to 20 from 4,000.
-    cv : int, splitter, fold labels, or list of (train, validation) rows
-        A number gives folds stratified by status, and grouped by any `groups`.
+        The number of resamples. "auto" is 100, with 40 in each fold.
+    cv : "auto", int, splitter, fold labels, or list of (train, validation) rows
+        A number gives folds stratified by status, and grouped by any `groups`. "auto" draws
+        five, and uses as many as it takes to validate on 5,000 events.
     nsplits : int
         How many times to repeat the cross-validation.
     na_action : {"fail", "omit"}
@@ -79,7 +81,7 @@ class HazardDSA(DSAResults, SurvivalEstimator):
     periods: Any = "auto"
     bootstrap: str | None = "efron"
     n_estimators: int | str = "auto"
-    cv: Any = 5
+    cv: Any = "auto"
     nsplits: int = 1
     na_action: str = "fail"
     random_state: Any = None
@@ -181,19 +183,16 @@ class HazardDSA(DSAResults, SurvivalEstimator):
         if self.bootstrap is not None:
             self.facts_["Start"] = f"ridge Cox on {len(plan.problem.grid.lines)} lines"
         self.facts_["Risk"] = "minus the log partial likelihood, for each row"
-        self.facts_ |= describe_procedure(plan, search, len(self.terms_))
+        parts = byproducts.polynomial, self.predictor_.rest
+        n_terms = sum(len(by_change(part.coef.T[1:]).nonzero()[0]) for part in parts)
+        self.facts_ |= describe_procedure(plan, search, n_terms)
         return byproducts
 
-    def _learn_held_out(self, sample: Sample, times: np.ndarray) -> np.ndarray:
-        """Fit, and give every row's curve from the fold that left it out."""
-        plan = self._prepare(sample)
-        with self._fitting(sample):
-            curves = np.empty((len(sample), len(times)))
-            for fold, values in self._fit(sample, plan).held_out:
-                curves[fold.split.validation] = cast(HazardFold, fold).held_out_curves(
-                    values, times
-                )
-            return curves
+    def _held_out(self, sample: Sample, byproducts: Byproducts, times: np.ndarray) -> np.ndarray:
+        curves = np.empty((len(sample), len(times)))
+        for fold, values in byproducts.held_out:
+            curves[fold.split.validation] = cast(HazardFold, fold).held_out_curves(values, times)
+        return curves
 
     def _look_up(
         self, variable: str, values: Any, reference: Any

@@ -9,7 +9,7 @@ import numpy as np
 
 from survbag.dsa.forced import Forced
 from survbag.dsa.grid import Search
-from survbag.dsa.hazard.problem import RIDGE, HazardProblem
+from survbag.dsa.hazard.problem import HazardProblem
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.estimators.cox import check_dimensions
 from survbag.estimators.dsa_settings import read_grid
@@ -60,9 +60,7 @@ def read_problem(settings: dict[str, Any], sample: Sample) -> HazardProblem:
     if kind is not None:
         n, degree = grid.most_screened, max(order, 2)
         counts = dict.fromkeys([n, ceil(n * TRIED_SHARE)])
-        grid = replace(
-            grid, searches=[Search(kind, n, k, order, degree) for k in counts], ridge=RIDGE
-        )
+        grid = replace(grid, searches=[Search(kind, n, k, order, degree) for k in counts])
     return HazardProblem(sample, grid, cuts, np.arange(len(grid.forced)) < n_changing)
 
 

@@ -21,7 +21,7 @@ from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.reporting.importance import blend_importance
 from survbag.reporting.summary import Summary, summarise
-from survbag.resampling.folds import splits_for
+from survbag.resampling.folds import automatic_splits
 from survbag.survival.curves import thin
 from survbag.survival.horizon import automatic_horizon
 from survbag.survival.predictor import Mixture
@@ -56,7 +56,8 @@ class SurvivalStack(SurvivalEstimator):
     estimators : dict or list of (name, estimator) pairs, optional
         Estimators of survbag or scikit-survival, or pipelines and searches that end in one. By
         default `HazardDSA`, `SurvivalDSA`, `BaggedSurvivalTrees` and `Cox`, untuned.
-    cv : int, splitter, fold labels or list of (train, validation) rows, default=5
+    cv : "auto", int, splitter, fold labels or list of (train, validation) rows
+        As for `SurvivalDSA`. A D/S/A model with the same `cv` is fitted only once, on these folds.
     censoring : str or censoring model, default="adaptive"
         The model behind the Brier score's weights. The estimators keep their own. Within the
         short windows, censoring is made up for by Kaplan-Meier.
@@ -80,7 +81,7 @@ class SurvivalStack(SurvivalEstimator):
     _splits_causes = False
     estimators: Any = None
     _: KW_ONLY
-    cv: Any = 5
+    cv: Any = "auto"
     censoring: Any = "adaptive"
     random_state: Any = None
     n_jobs: int | None = None
@@ -125,7 +126,7 @@ class SurvivalStack(SurvivalEstimator):
         if "importance" in given:
             raise ValueError('estimators cannot have the name "importance": rename that model.')
         models = {name: seeded(model, int(rng.integers(2**31))) for name, model in given.items()}
-        folds = splits_for(self.cv, sample, sample.outcome.cause, rng)
+        folds = automatic_splits(self.cv, sample, sample.outcome.cause, rng)
         censoring = censoring_model(self.censoring)
         return models, folds, censoring, censoring.bind(sample)
 
@@ -142,6 +143,7 @@ class SurvivalStack(SurvivalEstimator):
             _is_plain(sample)
             and isinstance(model, HazardDSA | SurvivalDSA)
             and model._shares_folds(self.cv)
+            and len(splits) == len(folds)
             for model in models.values()
         ]
         stacking = Stacking(sample, [*models.values()], splits, loss, shared)

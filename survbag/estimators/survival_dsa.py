@@ -7,22 +7,23 @@ from typing import Any, Self, cast
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from survbag.censoring.base import CensoringModel
 from survbag.censoring.diagnostics import CensoringDiagnostics, diagnose
 from survbag.censoring.kaplan_meier import KaplanMeierCensoring
 from survbag.censoring.models import censoring_model, describe_notes, warn_once
 from survbag.censoring.weights import Cap
 from survbag.dsa.calibration import ScoreCurves
-from survbag.dsa.fold import EMPTY
 from survbag.dsa.losses.censored import CensoredLoss, CensoredResponse
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.targets import LABELS
 from survbag.dsa.predictor import CalibratedRegression
 from survbag.dsa.procedure import Byproducts, Plan, fit_dsa
+from survbag.dsa.regression import RegressionFold
+from survbag.dsa.searches import EMPTY
 from survbag.estimators.base import SurvivalEstimator
 from survbag.estimators.dsa_base import DSAEstimator
+from survbag.estimators.dsa_settings import refits_censoring
 from survbag.estimators.estimator import outcome_or_data
-from survbag.inputs.arguments import check_choice, check_flag, read_horizon
+from survbag.inputs.arguments import check_choice, read_horizon
 from survbag.inputs.dsa_arguments import read_split_weights
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.outcome import Outcome
@@ -67,14 +68,16 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
     bootstrap : {"efron", "rubin", "proper", None} or list of them
         None is one unbagged fit. Cross-validation chooses from a list.
     n_estimators : "auto" or int
-        The number of resamples. "auto" is 100 up to 800 rows, falling to 20 from 4,000.
+        The number of resamples. "auto" is 100, with 40 in each fold. If each must read the rows
+        anew, as polynomials do, these fall from 800 rows, to a fifth at 4,000.
     max_features : "auto", int or None
         Besides the full searches, bag searches without interactions that see only this many
         random columns a resample, which suits many weak predictors. None leaves them out.
     prior, prior_weight, resample_size
         For the proper bootstrap, as in `BaggedSurvivalTrees`.
-    cv : int, splitter, fold labels, or list of (train, validation) rows
-        A number gives folds stratified by status, and grouped by any `groups`.
+    cv : "auto", int, splitter, fold labels, or list of (train, validation) rows
+        A number gives folds stratified by status, and grouped by any `groups`. "auto" draws
+        five, and uses as many as it takes to validate on 5,000 events.
     nsplits : int
         How many times to repeat the cross-validation.
     selection : {"auto", "best", "blend"}
@@ -88,8 +91,8 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         The paper's "ipcw" weights the observed rows; "doubly_robust" uses censored rows too.
     censoring : {"adaptive", "km", "cox", "hare", "auto"} or censoring model
         "adaptive" is Kaplan-Meier, or ridge Cox if censoring depends on the covariates.
-    refit_censoring : bool
-        Whether to refit the censoring model on every resample.
+    refit_censoring : "auto" or bool
+        Whether to refit the censoring model on every resample. "auto" does so under "ipcw".
     max_weight, max_weight_share : float, optional
         A cap on inverse censoring weights, and one as a share of the training rows.
     center : bool
@@ -126,7 +129,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
     horizon: float | str | None = "auto"
     loss: str = "doubly_robust"
     censoring: Any = "adaptive"
-    refit_censoring: bool = True
+    refit_censoring: bool | str = "auto"
     max_weight: float | None = None
     max_weight_share: float | None = None
 
@@ -215,9 +218,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         label = LABELS[self.predictor_.target.kind].format("survival time")
         return label + f" up to {self.horizon_:.3g}" * bool(np.isfinite(self.horizon_))
 
-    def _plan(
-        self, sample: Sample, censoring_weights: Any = None
-    ) -> tuple[Plan, CensoringModel | None]:
+    def _plan(self, sample: Sample, censoring_weights: Any = None) -> Plan:
         model = censoring_model(self.censoring) if censoring_weights is None else None
         loss = check_choice("loss", self.loss, LOSSES) if model else "ipcw"
         horizon = read_horizon(self.horizon) or (None if model else np.inf)
@@ -231,23 +232,25 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
                 if model
                 else read_split_weights("censoring_weights", censoring_weights, n_splits, sample),
                 loss == "doubly_robust",
-                check_flag("refit_censoring", self.refit_censoring),
+                refits_censoring(self.get_params(deep=False)),
                 Cap.read(self.max_weight, self.max_weight_share),
             )
 
-        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss), model
+        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss)
 
-    def _fit(self, sample: Sample, plan: tuple[Plan, CensoringModel | None]) -> Byproducts:
-        self.search_, byproducts = fit_dsa(plan[0])
+    def _fit(self, sample: Sample, plan: Plan) -> Byproducts:
+        self.search_, byproducts = fit_dsa(plan)
         polynomial = byproducts.polynomial
-        response = cast(CensoredResponse, byproducts.fold.response)
-        curves = ScoreCurves.learn(sample, byproducts, response.target)
+        response = cast(CensoredResponse, cast(RegressionFold, byproducts.fold).response)
+        fitted = polynomial.values(sample.values)[0]
+        curves = ScoreCurves.learn(sample, byproducts, response.target, fitted)
         self.predictor_ = CalibratedRegression(polynomial, response.target, curves)
-        residuals = response.y[:, 0] - self.predictor_.response(sample.values)[0]
+        residuals = response.y[:, 0] - fitted
         self.residuals_ = sample.as_given(np.where(response.weight > 0, residuals, np.nan))
         self.rss_ = float(sample.weights.given * response.weight @ residuals**2)
 
-        self.facts_["Target"], model = response.target.describe(sample.outcome.time), plan[1]
+        self.facts_["Target"] = response.target.describe(sample.outcome.time)
+        model = None if response.G is None else censoring_model(self.censoring)
         self.facts_["Loss"] = LOSSES[self.loss if model else "ipcw"]
         self.facts_["Censoring model"] = (
             model.describe_fit(response.G) if model else "the user's own weights"
@@ -258,16 +261,12 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
             self.facts_ |= self.censoring_diagnostics_.facts()
         if notes := byproducts.notes:
             self.facts_["Fallbacks"] = describe_notes(notes)
-        self.facts_ |= describe_procedure(plan[0], self.search_, len(polynomial.terms) - 1)
+        self.facts_ |= describe_procedure(plan, self.search_, len(polynomial.terms) - 1)
         warn_once({note: n for note, n in notes.items() if note not in EMPTY}, stacklevel=5)
         return byproducts
 
-    def _learn_held_out(self, sample: Sample, times: np.ndarray) -> np.ndarray:
-        """Fit, and give every row's curve from the fold that left it out."""
-        plan = self._prepare(sample)
-        with self._fitting(sample):
-            byproducts = self._fit(sample, plan)
-            return ScoreCurves.held_out(sample, byproducts, self.predictor_.target, times)
+    def _held_out(self, sample: Sample, byproducts: Byproducts, times: np.ndarray) -> np.ndarray:
+        return ScoreCurves.held_out(sample, byproducts, self.predictor_.target, times)
 
 
 def _check_horizon(horizon: float | None, outcome: Outcome) -> None:

@@ -9,11 +9,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from survbag.consistency import require
-from survbag.dsa.fold import RegressionProblem
 from survbag.dsa.losses.families import Family
 from survbag.dsa.losses.response import CompleteLoss
 from survbag.dsa.predictor import Regression
 from survbag.dsa.procedure import Plan, fit_dsa
+from survbag.dsa.regression import RegressionProblem
 from survbag.estimators.dsa_base import DSAEstimator
 from survbag.estimators.estimator import outcome_or_data
 from survbag.explaining.equation import regression_equation

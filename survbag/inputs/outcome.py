@@ -53,6 +53,20 @@ class Outcome:
         """Count only the events up to `end`."""
         return replace(self, cause=self.cause * (self.time <= end))
 
+    def by_period(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray, Self]:
+        """List each row and period in which it is at risk, and its outcome up to that period's end.
+
+        A cut is the last time of a period.
+        """
+        starts, stops = np.append(-np.inf, cuts), np.append(cuts, np.inf)
+        at_risk = self.time[:, None] > starts
+        if self.entry is not None:
+            at_risk &= self.entry[:, None] < stops
+        row, period = at_risk.nonzero()
+        whole, stop = self[row], stops[period]
+        event = whole.event & (whole.time <= stop)
+        return row, period, type(self)(np.minimum(whole.time, stop), event, whole.entry)
+
     def restricted(self, horizon: float) -> Self:
         """Give the outcome min(T, `horizon`), which is seen in every row followed that long."""
         return type(self)(np.minimum(self.time, horizon), self.event | (self.time >= horizon))

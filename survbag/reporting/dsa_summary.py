@@ -30,6 +30,11 @@ def describe_procedure(plan: Plan, fit: DSAFit, n_terms: int) -> dict[str, str]:
     }
     if (kind := chosen["bootstrap"].iloc[0]) in BOOTSTRAPS:
         facts["Bagging"] = f"{grid.n_estimators} resamples of {BOOTSTRAPS[kind]} bootstrap"
+        if grid.n_in_folds < grid.n_estimators:
+            facts["Bagging"] += f", and {grid.n_in_folds} in each fold"
+    validated = np.unique(np.concatenate([rows for _, rows in plan.pairs]))
+    if len(validated) < len(plan.problem.sample):
+        facts["Cross-validation"] += f", with {_count(len(validated), 'row')} held out in all"
     if grid.screening:
         facts["Screening"] = f"{best['n_screened']} {SCREENINGS[grid.screening]}, in each fold"
     if len(grid.forced):
@@ -88,4 +93,4 @@ def limits_of(polynomial: Polynomial, design: Design) -> pd.DataFrame:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,8 +5,29 @@ from typing import Any
 import numpy as np
 
 from survbag.inputs.arguments import check_integer
+from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split, read_splits
+
+N_FOLDS = 5
+# Risks on so many events differ from those on endless rows by too little to change a prediction.
+ENOUGH_VALIDATED = 5000
+
+
+def automatic_splits(
+    cv: Any, sample: Sample, strata: np.ndarray, rng: np.random.Generator, repeats: int = 1
+) -> list[Split]:
+    """As `splits_for`. For "auto", draw five folds and keep as many as validation needs."""
+    if not (isinstance(cv, str) and cv == "auto"):
+        return splits_for(cv, sample, strata, rng, repeats)
+    splits = splits_for(N_FOLDS, sample, strata, rng, repeats)
+    # Count the subjects of the rarest cause or class. A numeric outcome keeps every fold.
+    kinds = np.unique(strata[strata > 0] if isinstance(sample.y, Outcome) else strata)
+    subjects = (sample.subject[(strata == kind) & (sample.weight > 0)] for kind in kinds)
+    fewest = min((np.count_nonzero(np.bincount(own)) for own in subjects), default=0)
+    is_counted = len(kinds) > 1 or isinstance(sample.y, Outcome)
+    n_kept = -(-N_FOLDS * ENOUGH_VALIDATED // max(fewest * is_counted, 1))
+    return [split for i, split in enumerate(splits) if i % N_FOLDS < n_kept]
 
 
 def splits_for(

@@ -38,3 +38,14 @@ def repeat_subjects(sample: Sample, drawn: np.ndarray) -> Sample:
         weights = replace(weights, patient=by_draw(sample.weights.patient))
     groups = np.unique_inverse(sample.subject[rows])[1]
     return replace(sample.take(rows), weights=weights, groups=groups, draws=by_draw(sample.subject))
+
+
+def some_of(weight: np.ndarray, most: int) -> np.ndarray:
+    """Pick up to `most` rows of positive weight, always the same.
+
+    Even spacing could echo the order of the data, as where arms alternate.
+    """
+    rows = np.flatnonzero(weight)
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

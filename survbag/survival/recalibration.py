@@ -11,7 +11,6 @@ import numpy as np
 
 from survbag.consistency import check_arrays, check_times, require
 from survbag.inputs.design import Design
-from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
 from survbag.survival.competing import CompetingRisks
@@ -124,7 +123,7 @@ def recalibrate(
     code = code if source.n_causes() > 1 else 0
     old = _log_hazards(source, code, sample.values, ends, n_jobs)
     centres = np.average(old, axis=0, weights=sample.weight)
-    row, period, outcome = _split(sample.outcome, ends[:-1])
+    row, period, outcome = sample.outcome.by_period(ends[:-1])
     stratum = find_strata(sample) if getattr(source, "strata", None) else None
     layer = period if stratum is None else stratum[row] * len(ends) + period
     # The source's own ratios are an offset, so the coefficient is the slope's excess over 1.
@@ -153,18 +152,6 @@ def recalibrate(
         strata = Strata.learn(sample, stratum, curves, risk)
         hazard = replace(hazard, baseline=pooled.steps(), strata=strata)
     return Update(hazard, error, converged)
-
-
-def _split(outcome: Outcome, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray, Outcome]:
-    """List each row in each period in which it is at risk, censored at that period's end."""
-    starts, stops = np.append(-np.inf, cuts), np.append(cuts, np.inf)
-    at_risk = outcome.time[:, None] > starts
-    if outcome.entry is not None:
-        at_risk &= outcome.entry[:, None] < stops
-    row, period = at_risk.nonzero()
-    whole, stop = outcome[row], stops[period]
-    cause = whole.event & (whole.time <= stop)
-    return row, period, Outcome(np.minimum(whole.time, stop), cause, whole.entry)
 
 
 def _varies(x: np.ndarray, layer: np.ndarray) -> bool:

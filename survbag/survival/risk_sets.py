@@ -132,4 +132,4 @@ def stable_order(codes: np.ndarray) -> np.ndarray:
 
 def ratio(events: np.ndarray, at_risk: np.ndarray) -> np.ndarray:
     """Divide events by the weight at risk; 0 where nobody is at risk."""
-    return np.divide(events, at_risk, out=np.zeros(len(events)), where=at_risk > 0)
+    return np.divide(events, at_risk, out=np.zeros(events.shape), where=at_risk > 0)

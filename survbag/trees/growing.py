@@ -6,7 +6,7 @@ Any `entries` are partitioned alongside. Where they are None, their branches are
 
 import numpy as np
 
-from survbag.compiled import inlined_kernel, kernel
+from survbag.compiled import inner_kernel, kernel
 from survbag.trees.binning import MISSING
 from survbag.trees.late_leaves import store_late_leaf
 from survbag.trees.records import LEAF, Entries, Nodes, Rows, Rules
@@ -126,7 +126,7 @@ def grow_trees(
     return n_stored
 
 
-@inlined_kernel
+@inner_kernel
 def _nelson_aalen(
     table: Rows,
     rows: np.ndarray,
@@ -159,7 +159,7 @@ def _nelson_aalen(
     return staying
 
 
-@inlined_kernel
+@inner_kernel
 def _residuals(
     table: Rows,
     rows: np.ndarray,
@@ -188,7 +188,7 @@ def _residuals(
     return total
 
 
-@inlined_kernel
+@inner_kernel
 def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> tuple[int, int]:
     """Bring a random choice of columns to the front.
 
@@ -203,7 +203,7 @@ def _shuffle(columns: np.ndarray, rules: Rules, state: int) -> tuple[int, int]:
     return state, rules.n_tried + (((state >> 33) & 0x7FFFFFFF) < rules.score_share * 2**31)
 
 
-@inlined_kernel
+@inner_kernel
 def _split(
     table: Rows,
     rules: Rules,
@@ -246,7 +246,7 @@ def _split(
     return best_column, best_gain
 
 
-@inlined_kernel
+@inner_kernel
 def _store_levels(levels: np.ndarray, goes_left: np.ndarray, bits: np.ndarray) -> None:
     """Set a bit for each level that goes left. Levels not in the node go with missing values."""
     for byte in range(len(bits)):
@@ -256,7 +256,7 @@ def _store_levels(levels: np.ndarray, goes_left: np.ndarray, bits: np.ndarray) -
         bits[level >> 3] ^= (goes_left[level] != goes_left[MISSING]) << (level & 7)
 
 
-@inlined_kernel
+@inner_kernel
 def _partition(
     table: Rows, column: int, rows: np.ndarray, weights: np.ndarray, scratch: Scratch
 ) -> int:
@@ -276,7 +276,7 @@ def _partition(
     return n_left
 
 
-@inlined_kernel
+@inner_kernel
 def _store_leaf(
     table: Rows,
     rules: Rules,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from survbag.compiled import inlined_kernel
+from survbag.compiled import inner_kernel
 from survbag.trees.binning import MISSING
 from survbag.trees.lanes import WIDTH, add_row, take_flags
 
@@ -59,7 +59,7 @@ def _aligned_rows(n_rows: int) -> np.ndarray:
     return zeros[start : start + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
-@inlined_kernel
+@inner_kernel
 def sum_by_bin(codes: np.ndarray, rows: np.ndarray, scratch: Scratch) -> int:
     """Add the rows into the empty `scratch.by_bin`; list and count the bins met, missing aside."""
     by_row, by_bin, seen = scratch.by_row, scratch.by_bin, scratch.seen
@@ -77,7 +77,7 @@ def sum_by_bin(codes: np.ndarray, rows: np.ndarray, scratch: Scratch) -> int:
     return count - (by_bin[MISSING, WEIGHT] > 0)
 
 
-@inlined_kernel
+@inner_kernel
 def order_levels(by_bin: np.ndarray, levels: np.ndarray, first_rows: np.ndarray) -> None:
     """Order a factor's levels by observed over expected events: the best subset is a run.
 
@@ -92,12 +92,12 @@ def order_levels(by_bin: np.ndarray, levels: np.ndarray, first_rows: np.ndarray)
         levels[place] = level
 
 
-@inlined_kernel
+@inner_kernel
 def _excess(by_bin: np.ndarray, level: int) -> float:
     return by_bin[level, RESIDUAL] / (by_bin[level, EXPECTED] + 1e-300)
 
 
-@inlined_kernel
+@inner_kernel
 def best_cut(
     by_bin: np.ndarray,
     bins: np.ndarray,
@@ -140,7 +140,7 @@ def best_cut(
     return best * expected, best_score, n_left, missing_left
 
 
-@inlined_kernel
+@inner_kernel
 def clear_bins(by_bin: np.ndarray, bins: np.ndarray) -> None:
     """Empty `by_bin` for the next column."""
     for field in range(WIDTH):

@@ -16,6 +16,7 @@ from survbag.inputs.design import Design
 from survbag.inputs.formula.specials import refuse_specials
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling
+from survbag.inputs.splits import Split
 from survbag.resampling.folds import splits_for
 from survbag.storage.archive import Saveable
 from survbag.survival.curves import read_functions
@@ -192,11 +193,11 @@ def fit_on(estimator: Any, sample: Sample) -> Any:
 
 
 def fit_held_out(
-    estimator: Any, sample: Sample, times: np.ndarray, n_jobs: int | None
+    estimator: Any, sample: Sample, splits: list[Split], times: np.ndarray, n_jobs: int | None
 ) -> tuple[Any, np.ndarray]:
-    """Fit a clone of a D/S/A estimator on `n_jobs` workers; also give its out-of-fold curves."""
+    """Fit a clone of a D/S/A estimator with these `splits`; also give its out-of-fold curves."""
     fit = clone(estimator).set_params(n_jobs=n_jobs)
-    curves = fit._learn_held_out(_as_seen_by(estimator, sample), times)
+    curves = fit._learn_held_out(_as_seen_by(estimator, sample), splits, times)
     return fit.set_params(n_jobs=estimator.n_jobs), curves
 
 

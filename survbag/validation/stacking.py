@@ -59,5 +59,5 @@ class Stacking:
 
     def _fit_held_out(self, model: Any, n_jobs: int | None) -> tuple[Any, np.ndarray]:
         times = cast(IntegratedBrier, self.loss).times
-        fit, curves = fit_held_out(model, self.sample, times, n_jobs)
+        fit, curves = fit_held_out(model, self.sample, self.splits, times, n_jobs)
         return fit, curves.T[None]

@@ -1,5 +1,7 @@
 """The search as its definition reads, refitting every candidate."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import softmax
 
@@ -60,14 +62,18 @@ def neighbours(term, n_columns, order, degree):
 
 
 def search(loss, n_columns, maxsize, order, degree, forced=(), deletion=True, substitution=True):
-    """Give the (loss, terms) of each size, forced terms not counted."""
+    """Give the (loss, terms) of each size of polynomial, forced terms not counted."""
+    near = partial(neighbours, n_columns=n_columns, order=order, degree=degree)
+    return walk(loss, near, maxsize, forced, deletion, substitution)
 
+
+def walk(loss, near, maxsize, forced=(), deletion=True, substitution=True):
     def best_of(models):
         scored = ((loss([*forced, *model]), model) for model in models)
         return min(scored, default=(np.inf, None), key=lambda pair: pair[0])
 
     def new_neighbours(term):
-        return neighbours(term, n_columns, order, degree) - {*model, *forced}
+        return near(term) - {*model, *forced}
 
     current, model = best_of([[]])
     best, tolerance = {0: (current, model)}, 1e-10 * current

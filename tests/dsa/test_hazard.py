@@ -8,9 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survbag as sb
-from survbag.dsa.search.terms import pack
-from survbag.dsa.search.walk import Limits, Menu, search
-from tests.dsa import brute_force
 from tests.reference import from_r, public_data
 
 R = from_r("hazard")
@@ -34,7 +31,7 @@ def cohort(n=1500, seed=0):
 
 @pytest.fixture(scope="module")
 def fit():
-    return sb.HazardDSA(**QUICK).fit(FORMULA, cohort())
+    return sb.HazardDSA(random_state=0).fit(FORMULA, cohort())
 
 
 @pytest.mark.parametrize(
@@ -56,25 +53,6 @@ def test_a_forced_model_is_a_poisson_glm():
     model = sb.HazardDSA(3, force=force, bootstrap=None)
     model.fit("Surv(exact, status) ~ age + bili + albumin", PBC[:120])
     assert_allclose(model.coef_[force], R["poisson"], rtol=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_penalised_search_is_the_brute_force_one(seed):
-    rng, ridge = np.random.default_rng(seed), 5.0
-    X, weight = rng.normal(size=(40, 4)) + rng.normal(size=(40, 1)), rng.uniform(0.5, 2, 40)
-    y = X[:, 0] * X[:, 1] - X[:, 2] + rng.normal(size=40)
-
-    def loss(model):
-        matrix = brute_force.columns(X, model)
-        penalty = np.diag([0, 0, *[ridge] * (len(model) - 1)])
-        coef = np.linalg.solve(matrix.T * weight @ matrix + penalty, weight * y @ matrix)
-        return weight @ (y - matrix @ coef) ** 2 + coef @ penalty @ coef
-
-    menu = Menu(np.ones((4, 1, 4)), np.full(4, -1), pack([[3]], 2), np.empty((0, 2), int), 0.0)
-    limits = Limits(5, 2, 2, True, True, ridge)
-    path = search(X, y[:, None], weight, np.arange(4), menu, limits, None)
-    expected = brute_force.search(loss, 4, 5, 2, 2, forced=[(3,)])
-    assert_allclose(path.loss, [value for value, _ in expected])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -219,14 +197,3 @@ def test_the_plot_draws_the_table(fit, variable, n_lines):
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         sb.HazardDSA(**arguments).fit(FORMULA, cohort(60))
-
-
-def test_a_sample_of_each_resample_finds_the_same_ratios_and_spread(monkeypatch):
-    data, tables = cohort(3000), []
-    for most in (3000, 500):
-        monkeypatch.setattr("survbag.dsa.hazard.fold.SEARCHED_SUBJECTS", most)
-        model = sb.HazardDSA(4, cv=2, n_estimators=60, random_state=0).fit(FORMULA, data)
-        tables.append(np.log(model.hazard_ratios("arm").loc["trial"]))
-    whole, sampled = tables
-    assert_allclose(sampled["hazard_ratio"], whole["hazard_ratio"], atol=0.03)
-    assert_allclose(sampled["upper"] - sampled["lower"], whole["upper"] - whole["lower"], rtol=0.3)

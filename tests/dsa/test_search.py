@@ -4,8 +4,9 @@ import pytest
 from scipy.special import softmax
 
 import survbag as sb
+from survbag.dsa.search.rows import search
 from survbag.dsa.search.terms import pack
-from survbag.dsa.search.walk import Limits, polynomial_menu, search
+from survbag.dsa.search.walk import Limits
 from tests.dsa import brute_force
 from tests.reference import from_r
 
@@ -38,8 +39,8 @@ def awkward_problem(seed, kind):
 
 
 def run(X, y, w, limits, forced=(), moves=(True, True), n_refits=None):
-    menu = polynomial_menu(np.full(X.shape[1], -1), pack(forced, limits[2]))
-    return search(X, y.copy(), w, np.arange(X.shape[1]), menu, Limits(*limits, *moves), n_refits)
+    rules = np.full(X.shape[1], -1), pack(forced, limits[2]), Limits(*limits, *moves)
+    return search(X, y.copy(), w, np.arange(X.shape[1]), *rules, n_refits)
 
 
 def terms_of(path):

@@ -1,18 +1,15 @@
 """The spline basis: hinges, levels, missingness and leads."""
 
 import re
-from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 import survbag as sb
 from survbag.dsa.screening import FAR_OUT
-from survbag.dsa.search.terms import pack, straight
-from survbag.dsa.search.walk import Limits, Menu, search
-from survbag.dsa.splines import find_leads
 from survbag.estimators.dsa_settings import read_grid
 from survbag.inputs.labelled import read_survival
 from survbag.inputs.scaling import without_long_tails
@@ -33,37 +30,6 @@ def cohort(n=400, seed=0):
 @pytest.fixture(scope="module")
 def fit():
     return sb.SurvivalDSA(n_estimators=10, random_state=0).fit(FORMULA, cohort())
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_search_ends_where_no_bend_or_moved_knot_pays(seed):
-    rng, n_shapes, price = np.random.default_rng(seed), 4, 3.0
-    X, weight = rng.normal(size=(80, 3)), rng.uniform(0.5, 2, 80)
-    y = abs(X[:, 0]) + X[:, 0] + np.minimum(X[:, 1], 0.3) * X[:, 2] + rng.normal(0, 0.3, 80)
-    bounds = [[-np.inf, np.inf, 0], [-np.inf, 0.3, 0.1], [0, np.inf, 0.4], [-1, np.inf, 0]]
-    columns = np.column_stack(
-        [x.clip(low, high) - shift for x in X.T for low, high, shift in bounds]
-    )
-    menu = Menu(np.tile(bounds, (3, 1, 1)), np.arange(3), pack([], 2), np.empty((0, 2), int), price)
-    path = search(X, y[:, None], weight, np.arange(3), menu, Limits(4, 2, 2, True, True), None)
-    unit = price * np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
-
-    def loss(model):
-        matrix = np.column_stack([columns[:, term].prod(axis=1) for term in model])
-        coef = np.linalg.lstsq(matrix * weight[:, None] ** 0.5, y * weight**0.5)[0]
-        n_priced = sum(max(len(t) - 1, 0) + sum(j % n_shapes > 0 for j in t) for t in model)
-        return weight @ (y - matrix @ coef) ** 2 + unit * n_priced, coef
-
-    for n_terms, terms, coef, found in zip(*path, strict=True):
-        model = [[j for j in term if j >= 0] for term in terms[:n_terms].tolist()]
-        assert_allclose(found, loss(model)[0])
-        assert_allclose(coef[0, :n_terms], loss(model)[1])
-        assert all(len({j // n_shapes for j in term}) == len(term) for term in model)
-    assert any(j % n_shapes for term in model for j in term)
-    for i, term in enumerate(model):
-        for j, shape in product(term, range(n_shapes)):
-            other = [j - j % n_shapes + shape if k == j else k for k in term]
-            assert loss([*model[:i], other, *model[i + 1 :]])[0] > found - 1e-8
 
 
 def test_the_equation_gives_the_predictions(fit):
@@ -133,14 +99,6 @@ def test_terms_whose_lines_have_no_effect_are_found(signal, term):
     assert re.match(term, model.best_models()[1].terms[0])
 
 
-def test_noise_gives_few_leads():
-    rng, n_leads = np.random.default_rng(0), 0
-    for _ in range(40):
-        X, y = rng.normal(size=(200, 12)), rng.normal(size=200)
-        n_leads += len(find_leads(X, straight(12), y, np.ones(200), 12))
-    assert 0 < n_leads < 10
-
-
 @pytest.mark.parametrize(
     ("model", "left"),
     [
@@ -174,12 +132,20 @@ def test_long_tails_are_held_in_and_normal_ones_are_not():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "size", "n_resamples"), [(100, 10, 100), (900, 18, 88), (5000, 20, 20)]
+    ("n_rows", "settings", "size", "n_resamples"),
+    [
+        (100, {}, 10, (100, 40)),
+        (5000, {}, 20, (100, 40)),
+        (900, {"basis": "polynomial"}, 18, (88, 36)),
+        (5000, {"refit_censoring": True}, 20, (20, 8)),
+        (5000, {"bootstrap": "proper"}, 20, (20, 8)),
+        (5000, {"n_estimators": 7}, 20, (7, 7)),
+    ],
 )
-def test_the_automatic_size_and_number_of_resamples(n_rows, size, n_resamples):
+def test_the_automatic_size_and_number_of_resamples(n_rows, settings, size, n_resamples):
     sample = read_survival(np.arange(n_rows)[:, None], sb.Surv(np.arange(1, n_rows + 1)))
-    grid = read_grid(sb.SurvivalDSA().get_params(), sample, 1)
-    assert (grid.n_free, grid.n_estimators) == (size, n_resamples)
+    grid = read_grid(sb.SurvivalDSA(**settings).get_params(), sample, 1)
+    assert (grid.n_free, grid.n_estimators, grid.n_in_folds) == (size, *n_resamples)
 
 
 def test_a_fit_needs_only_the_columns_that_it_uses():
@@ -214,3 +180,17 @@ def test_a_forced_hinge_has_its_own_knot(basis):
     expected = {"(Intercept)": 1, "pmax(x, 6.5)": 2, "pmin(x, 1.25)": -3}
     assert fit.coef_.to_dict() == pytest.approx(expected)
     assert fit.importance().loc["x", "importance"] == pytest.approx(data.y.std(ddof=0))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_classes_may_depend_on_a_bend(n_classes):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(1500, 4))).add_prefix("x")
+    logits = np.column_stack([0 * data.x0, 2 * abs(data.x0) - 1.5, data.x1 * data.x2])
+    chances = softmax(logits[:, :n_classes], axis=1)
+    labels = (rng.random((1500, 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    model = sb.DSAClassifier(5, basis="spline", force="x3", cv=2, random_state=0).fit(data, labels)
+    assert "x3" in model.terms_
+    assert any(re.match(r"pm..\(x0", term) for term in model.terms_)
+    assert ("x1*x2" in model.terms_) == (n_classes == 3)
+    assert np.mean((model.predict_proba(data) - chances) ** 2) ** 0.5 < 0.04

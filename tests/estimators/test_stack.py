@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sksurv.linear_model import CoxPHSurvivalAnalysis
@@ -112,16 +113,30 @@ def test_a_stack_of_one_model_predicts_that_models_times():
 
 
 @pytest.mark.parametrize("kind", [sb.HazardDSA, sb.SurvivalDSA])
-def test_a_models_own_folds_judge_it_as_refitting_would(kind):
+def test_a_models_own_folds_judge_it_as_refitting_would(kind, monkeypatch):
     data, model = simulate(400), kind(3, n_estimators=5, random_state=0)
+    folds = list(KFold(5).split(data))
+    monkeypatch.setattr("survbag.estimators.stack.automatic_splits", lambda *_: folds)
     own, refitted = (
-        sb.SurvivalStack({"model": model, "cox": sb.Cox()}, cv=cv, random_state=0).fit(
-            FORMULA, data
-        )
-        for cv in (5, np.arange(400) % 5)
+        sb.SurvivalStack({"model": model, "cox": sb.Cox()}, cv=cv).fit(FORMULA, data)
+        for cv in ("auto", folds)
     )
     assert own.cv_risk_["model"] == pytest.approx(refitted.cv_risk_["model"], rel=0.01)
-    assert_allclose(own.estimators_["model"].predict(data), model.fit(FORMULA, data).predict(data))
+    assert own.cv_risk_["model"] != refitted.cv_risk_["model"]
+    alone = model.set_params(cv=folds).fit(FORMULA, data)
+    assert_allclose(own.estimators_["model"].predict(data), alone.predict(data))
+
+
+def test_a_single_fold_of_many_events_judges_the_models_alike():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(26_000, 1))
+    y, models = (
+        sb.Surv(rng.exponential(np.exp(x[:, 0]))),
+        [sb.SurvivalDSA(2), sb.HazardDSA(2), sb.Cox()],
+    )
+    stack = sb.SurvivalStack(dict(zip("abc", models, strict=True)), random_state=0).fit(x, y)
+    assert stack.facts_["Folds"] == "1"
+    assert_allclose(stack.cv_risk_, stack.cv_risk_["c"], rtol=0.005)
 
 
 @pytest.mark.parametrize("kind", [sb.HazardDSA, sb.SurvivalDSA])

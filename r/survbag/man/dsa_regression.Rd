@@ -44,13 +44,15 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   keep, by default 30; with your own ranks, the cut-off. Cross-validation chooses from a list.}
 \item{\code{bootstrap = NULL}}{("efron", "rubin", "proper", NULL or list of them) NULL is one
   unbagged fit. Cross-validation chooses from a list.}
-\item{\code{n_estimators = 100}}{("auto" or whole number) The number of resamples. "auto" is 100 up
-  to 800 rows, falling to 20 from 4,000.}
+\item{\code{n_estimators = 100}}{("auto" or whole number) The number of resamples. "auto" is 100,
+  with 40 in each fold. If each must read the rows anew, as polynomials do, these fall from 800
+  rows, to a fifth at 4,000.}
 \item{\code{max_features = "auto"}}{("auto", whole number or NULL) Besides the full searches, bag
   searches without interactions that see only this many random columns a resample, which suits many
   weak predictors. NULL leaves them out.}
-\item{\code{cv = 5}}{(whole number, splitter, fold labels, or list of (train, validation) rows) A
-  number gives folds stratified by status, and grouped by any \code{groups}.}
+\item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels, or list of (train,
+  validation) rows) A number gives folds stratified by status, and grouped by any \code{groups}.
+  "auto" draws five, and uses as many as it takes to validate on 5,000 events.}
 \item{\code{nsplits = 1}}{(whole number) How many times to repeat the cross-validation.}
 \item{\code{selection = "auto"}}{("auto", "best", "blend") Take the model of lowest risk, or average
   models with weights that fall with their risk. "auto" blends bagged models, and takes the best
@@ -88,13 +90,15 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   keep, by default 30; with your own ranks, the cut-off. Cross-validation chooses from a list.}
 \item{\code{bootstrap = NULL}}{("efron", "rubin", "proper", NULL or list of them) NULL is one
   unbagged fit. Cross-validation chooses from a list.}
-\item{\code{n_estimators = 100}}{("auto" or whole number) The number of resamples. "auto" is 100 up
-  to 800 rows, falling to 20 from 4,000.}
+\item{\code{n_estimators = 100}}{("auto" or whole number) The number of resamples. "auto" is 100,
+  with 40 in each fold. If each must read the rows anew, as polynomials do, these fall from 800
+  rows, to a fifth at 4,000.}
 \item{\code{max_features = "auto"}}{("auto", whole number or NULL) Besides the full searches, bag
   searches without interactions that see only this many random columns a resample, which suits many
   weak predictors. NULL leaves them out.}
-\item{\code{cv = 5}}{(whole number, splitter, fold labels, or list of (train, validation) rows) A
-  number gives folds stratified by status, and grouped by any \code{groups}.}
+\item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels, or list of (train,
+  validation) rows) A number gives folds stratified by status, and grouped by any \code{groups}.
+  "auto" draws five, and uses as many as it takes to validate on 5,000 events.}
 \item{\code{nsplits = 1}}{(whole number) How many times to repeat the cross-validation.}
 \item{\code{selection = "auto"}}{("auto", "best", "blend") Take the model of lowest risk, or average
   models with weights that fall with their risk. "auto" blends bagged models, and takes the best

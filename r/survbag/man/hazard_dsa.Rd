@@ -33,10 +33,11 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   change. "auto" places up to five, as the data ask. NULL keeps the hazards proportional.}
 \item{\code{bootstrap = "efron"}}{("efron", "rubin", NULL) NULL gives one short equation, without
   the ridge model.}
-\item{\code{n_estimators = "auto"}}{("auto" or whole number) The number of resamples. "auto" is 100
-  up to 800 rows, falling to 20 from 4,000.}
-\item{\code{cv = 5}}{(whole number, splitter, fold labels, or list of (train, validation) rows) A
-  number gives folds stratified by status, and grouped by any \code{groups}.}
+\item{\code{n_estimators = "auto"}}{("auto" or whole number) The number of resamples. "auto" is 100,
+  with 40 in each fold.}
+\item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels, or list of (train,
+  validation) rows) A number gives folds stratified by status, and grouped by any \code{groups}.
+  "auto" draws five, and uses as many as it takes to validate on 5,000 events.}
 \item{\code{nsplits = 1}}{(whole number) How many times to repeat the cross-validation.}
 \item{\code{na_action = "fail"}}{("fail", "omit") What to do with rows whose outcome is missing.}
 \item{\code{random_state = NULL}}{(whole number)}

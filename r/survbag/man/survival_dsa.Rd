@@ -55,13 +55,15 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   keep, by default 30; with your own ranks, the cut-off. Cross-validation chooses from a list.}
 \item{\code{bootstrap = "efron"}}{("efron", "rubin", "proper", NULL or list of them) NULL is one
   unbagged fit. Cross-validation chooses from a list.}
-\item{\code{n_estimators = "auto"}}{("auto" or whole number) The number of resamples. "auto" is 100
-  up to 800 rows, falling to 20 from 4,000.}
+\item{\code{n_estimators = "auto"}}{("auto" or whole number) The number of resamples. "auto" is 100,
+  with 40 in each fold. If each must read the rows anew, as polynomials do, these fall from 800
+  rows, to a fifth at 4,000.}
 \item{\code{max_features = "auto"}}{("auto", whole number or NULL) Besides the full searches, bag
   searches without interactions that see only this many random columns a resample, which suits many
   weak predictors. NULL leaves them out.}
-\item{\code{cv = 5}}{(whole number, splitter, fold labels, or list of (train, validation) rows) A
-  number gives folds stratified by status, and grouped by any \code{groups}.}
+\item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels, or list of (train,
+  validation) rows) A number gives folds stratified by status, and grouped by any \code{groups}.
+  "auto" draws five, and uses as many as it takes to validate on 5,000 events.}
 \item{\code{nsplits = 1}}{(whole number) How many times to repeat the cross-validation.}
 \item{\code{selection = "auto"}}{("auto", "best", "blend") Take the model of lowest risk, or average
   models with weights that fall with their risk. "auto" blends bagged models, and takes the best
@@ -84,8 +86,8 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   observed rows; "doubly_robust" uses censored rows too.}
 \item{\code{censoring = "adaptive"}}{("adaptive", "km", "cox", "hare", "auto" or censoring model)
   "adaptive" is Kaplan-Meier, or ridge Cox if censoring depends on the covariates.}
-\item{\code{refit_censoring = TRUE}}{(logical) Whether to refit the censoring model on every
-  resample.}
+\item{\code{refit_censoring = "auto"}}{("auto" or logical) Whether to refit the censoring model on
+  every resample. "auto" does so under "ipcw".}
 \item{\code{max_weight = NULL}}{(number) A cap on inverse censoring weights, and one as a share of
   the training rows.}
 \item{\code{max_weight_share = NULL}}{(number) A cap on inverse censoring weights, and one as a

@@ -25,7 +25,9 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   survbag or scikit-survival, or pipelines and searches that end in one. By default
   \code{hazard_dsa}, \code{survival_dsa}, \code{bagged_survival_trees} and \code{ridge_cox},
   untuned.}
-\item{\code{cv = 5}}{(whole number, splitter, fold labels or list of (train, validation) rows)}
+\item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels or list of (train,
+  validation) rows) As for \code{survival_dsa}. A D/S/A model with the same \code{cv} is fitted only
+  once, on these folds.}
 \item{\code{censoring = "adaptive"}}{(string or censoring model) The model behind the Brier score's
   weights. The estimators keep their own. Within the short windows, censoring is made up for by
   Kaplan-Meier.}

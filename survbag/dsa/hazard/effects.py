@@ -6,18 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from survbag.dsa.importance import SPREAD, Effect, Effects, interpolation
+from survbag.dsa.effects import SPREAD, Effect, Effects, interpolation
 from survbag.dsa.polynomial import Polynomial
 from survbag.inputs.lines import NUMBER
 from survbag.inputs.sample import Sample
 
 
+def by_change(coef: np.ndarray) -> np.ndarray:
+    """Turn coefficients by term and period into changes, of which none is only rounding."""
+    changes = np.diff(coef, axis=1, prepend=0)
+    return changes * (np.abs(changes) > 1e-11 * np.abs(coef).max(axis=1, keepdims=True))
+
+
 def with_time_terms(by_period: pd.DataFrame, cuts: np.ndarray) -> pd.Series:
     """Write each term's first coefficient, and then its changes. The baseline has the first row."""
     table = by_period.iloc[1:]
-    coef = table.to_numpy()
-    changes = np.diff(coef, axis=1, prepend=0)
-    term, period = np.nonzero(np.abs(changes) > 1e-11 * np.abs(coef).max(axis=1, keepdims=True))
+    term, period = np.nonzero(changes := by_change(table.to_numpy()))
     factors = ["", *(f"*(time > {cut:.7g})" for cut in cuts)]
     names = [name + factors[k] for name, k in zip(table.index[term], period, strict=True)]
     return pd.Series(changes[term, period], pd.Index(names, dtype=object, name="term"))

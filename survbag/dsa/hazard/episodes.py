@@ -23,19 +23,13 @@ class Episodes:
 
     @classmethod
     def of(cls, outcome: Outcome, weight: np.ndarray, cuts: np.ndarray) -> Self:
-        """Cut the rows of positive weight. A cut is the last time of a period."""
-        starts, ends = np.append(-np.inf, cuts), np.append(cuts, np.inf)
-        present = (outcome.time > starts[:, None]) & (weight > 0)
-        if outcome.entry is not None:
-            present &= outcome.entry < ends[:, None]
-        period, row = present.nonzero()
-        whole, end = outcome[row], ends[period]
-        part = Outcome(np.minimum(whole.time, end), whole.event & (whole.time <= end), whole.entry)
+        """Cut the rows of positive weight."""
+        row, period, part = outcome.by_period(cuts)
         weights = Weights(weight[row])
         sweep = make_sweep(part, weights, period if len(cuts) else None)
         # A row's episodes are not new patients, so they keep the row's weight.
         sweep = sweep.discounted(weights.values.max() / weight.max())
-        return cls(row[sweep.order], period[sweep.order], sweep, len(starts))
+        return cls(row[sweep.order], period[sweep.order], sweep, len(cuts) + 1)
 
     def likelihood(self, log_ratios: np.ndarray) -> PartialLikelihood:
         """Judge log hazard ratios of shape (n_periods, n_rows), or one row for all periods."""

@@ -1,73 +1,61 @@
 """What a search of the hazard is offered: a step at each cut, and then the lines."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from survbag.dsa.basis import Basis
-from survbag.dsa.search.terms import HIGH, LOW, NO_COLUMN
-from survbag.dsa.search.walk import Menu
-from survbag.dsa.splines import find_leads
-from survbag.inputs.sample import Sample
+from survbag.dsa.search.terms import NO_COLUMN
+from survbag.dsa.splines.dictionary import Dictionary
+from survbag.dsa.splines.table import HIGH, LOW, SHIFT
 
+# A prior standard deviation of a quarter for a term's log hazard ratio. It tames rare terms.
+RIDGE = 16.0
 # A hinge of few rows is penalised as if its range were this many standard deviations.
 WIDEST = 5
 
 
-def hazard_menu(
-    sample: Sample,
-    weight: np.ndarray,
+def with_steps(shapes: np.ndarray, n_cuts: int) -> np.ndarray:
+    """Put the cuts' shapes before the lines'. A step has no hinge."""
+    steps = np.zeros((n_cuts, *shapes.shape[1:]))
+    steps[:, 1:, SHIFT] = np.nan
+    return np.concatenate([steps, shapes])
+
+
+def first_dictionary(
     columns: Basis,
+    X: np.ndarray,
+    shapes: np.ndarray,
     n_cuts: int,
     forced: np.ndarray,
     changing: np.ndarray,
     price: float,
-) -> Menu:
-    """Learn hinges from the rows of positive `weight`. The baseline may change at every cut.
+) -> Dictionary:
+    """List the steps, which are forced, and the lines, of which `X` holds some training rows.
 
     `forced` holds terms in the lines, of which those marked `changing` are forced in each period.
     """
-    values = sample.values[weight > 0]
-    shapes = columns.hinges(values, weight[weight > 0], center=True)
-    shapes[columns.are_curved(sample.design), 1:] = np.nan
-    shapes = np.dstack([shapes, _spreads(columns.apply(values), shapes)])
-    steps = np.full((n_cuts, *shapes.shape[1:]), np.nan)
-    steps[:, 0] = 1.0
+    steps = np.full((n_cuts, forced.shape[1]), NO_COLUMN)
+    steps[:, 0] = np.arange(n_cuts)
     own = np.where(forced < 0, forced, forced + n_cuts)
     by_period = [[cut, *term[:-1]] for term in own[changing] for cut in range(n_cuts)]
-    terms = np.vstack([_alone(np.arange(n_cuts), own.shape[1]), own, *by_period])
-    return Menu(
-        np.concatenate([steps, shapes]),
-        np.append(np.full(n_cuts, len(sample.design.features)), columns.feature),
-        np.where(terms < 0, terms, terms * shapes.shape[1]),
-        np.empty((0, 2), np.int64),
-        price,
-        variance=1.0,
+    # Time is one more feature, so no term holds two cuts.
+    feature = np.append(np.full(n_cuts, columns.feature.max(initial=0) + 1), columns.feature)
+    plain = Dictionary.of_lines(
+        feature, shapes.shape[1], np.vstack([steps, own, *by_period]), price
     )
+    spreads = np.vstack([np.ones((n_cuts, shapes.shape[1])), _spreads(columns, X, shapes)])
+    return replace(plain, variance=1.0, ridge=RIDGE, spreads=spreads)
 
 
-def with_leads(menu: Menu, n_cuts: int, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Menu:
-    """Add the hinges and products of the columns `X` that stand out; none is of cuts alone."""
-    leads = find_leads(X, menu.shapes[: X.shape[1]], y, weight, X.shape[1])
-    return menu._replace(leads=leads[leads.max(axis=1) >= n_cuts * menu.shapes.shape[1]])
-
-
-def freeing_bent_lines(menu: Menu, columns: np.ndarray) -> Menu:
-    """Force those of the `columns` that clearly bend: a hinge bends a line only if both move."""
-    n_shapes = menu.shapes.shape[1]
-    bent = menu.leads[menu.leads[:, 1] == NO_COLUMN, 0] // n_shapes
-    free = np.flatnonzero((columns[:, None] == bent).any(axis=1)) * n_shapes
-    return menu._replace(forced=np.vstack([menu.forced, _alone(free, menu.forced.shape[1])]))
-
-
-def _alone(columns: np.ndarray, width: int) -> np.ndarray:
-    terms = np.full((len(columns), width), NO_COLUMN)
-    terms[:, 0] = columns
-    return terms
-
-
-def _spreads(X: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+def _spreads(columns: Basis, X: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Square each shape's spread, which is 1 for a line."""
-    spreads = np.ones(shapes.shape[:2])
+    spreads, ends = (
+        np.ones(shapes.shape[:2]),
+        (np.array([columns.low, columns.high]) - columns.shift) / columns.scale,
+    )
     for shape in range(1, shapes.shape[1]):
-        hinge = X.clip(shapes[:, shape, LOW], shapes[:, shape, HIGH])
-        spreads[:, shape] = np.maximum(hinge.var(axis=0), (np.ptp(hinge, axis=0) / WIDEST) ** 2)
+        low, high = shapes[:, shape, LOW], shapes[:, shape, HIGH]
+        hinge, (least, most) = (np.minimum(np.maximum(each, low), high) for each in (X, ends))
+        spreads[:, shape] = np.maximum(hinge.var(axis=0), ((most - least) / WIDEST) ** 2)
     return spreads

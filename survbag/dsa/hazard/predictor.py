@@ -29,9 +29,9 @@ class HazardRegression(Regression, Predictor):
     @classmethod
     def learn(cls, polynomial: Polynomial, fold: HazardFold, sample: Sample) -> Self:
         """Estimate the baselines that go with the final fold's `polynomial`."""
-        log_ratios = fold.log_ratios(polynomial.values(sample.values), np.arange(len(sample)))
+        log_ratios = polynomial.values(sample.values) + fold.rest_values
         baselines = fold.episodes.baselines(log_ratios)
-        return cls(polynomial, fold.kept_rest, fold.cuts, fold.period_shares, baselines)
+        return cls(polynomial, fold.rest.pruned(), fold.cuts, fold.period_shares, baselines)
 
     def response(self, values: np.ndarray) -> np.ndarray:
         """Give the log hazard ratios, in shape (n_periods, n_rows)."""

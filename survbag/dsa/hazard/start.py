@@ -12,6 +12,7 @@ from survbag.dsa.screening import rank_lines
 from survbag.inputs.lines import IS_MISSING
 from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
+from survbag.prior.chunks import by_chunks
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.robust import Subjects, design_effect
 from survbag.survival.cox.shrinkage import fit_shrunk
@@ -27,6 +28,8 @@ class Start:
     penalty: np.ndarray  # (n_columns,)
     rest: Polynomial  # in the lines that screening kept from the search
     sweep: Sweep  # of the training rows
+    X: np.ndarray  # (n_in_sweep, n_columns) their values, in its order
+    scores: np.ndarray  # (n_in_sweep,) their log hazard ratios
     discount: float  # how many times the weights overstate the evidence
 
     @classmethod
@@ -34,7 +37,9 @@ class Start:
         """Fit to the rows of positive weight."""
         sweep = make_sweep(sample.outcome, weights)
         lines, n_searched = _lines(sample, weights.values, sweep, grid)
-        X = lines.apply(sample.values[sweep.order])
+        X = by_chunks(
+            lambda rows: lines.apply(sample.values[sweep.order[rows]]), len(sweep.order), len(lines)
+        )
         discount = 1.0
         if sample.groups is not None and len(X):
             null = PartialLikelihood(sweep, X, np.zeros(len(lines)))
@@ -48,7 +53,8 @@ class Start:
         rest = Polynomial(lines.take(others), terms, np.append(0, fit.coef[others])[None])
         penalty = fit.penalties if searched.all() else np.where(forced, 0, fit.penalty)[searched]
         columns = lines.take(np.flatnonzero(searched))
-        return cls(columns, fit.coef[searched], penalty, rest, sweep, discount)
+        own = X if searched.all() else X[:, searched]
+        return cls(columns, fit.coef[searched], penalty, rest, sweep, own, X @ fit.coef, discount)
 
 
 def working_response(fit: PartialLikelihood) -> tuple[np.ndarray, np.ndarray]:

@@ -37,6 +37,11 @@ class CensoredResponse(Response):
         weight = inverse_weights(G, np.arange(len(self.z)), self.outcome.time[:, None], self.cap)
         return Response(self.z[:, None], self.outcome.event * weight[:, 0], G.notes)
 
+    @property
+    def is_refitted(self) -> bool:
+        """Whether each resample has a censoring model of its own."""
+        return self.refitted is not None
+
     def resampled(self, weight: np.ndarray) -> Response:
         """Refit the censoring model, if that was asked for."""
         if self.refitted is None or not weight.any():

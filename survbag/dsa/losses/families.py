@@ -6,6 +6,8 @@ import numpy as np
 
 # Moves of each kind that are fitted by maximum likelihood, after ranking by score statistics.
 REFITS = 8
+# Those statistics grow exact with the rows, so the fits together need read only so many.
+REFITTED_ROWS = 80_000
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,9 @@ class Family:
         """The number of polynomials: one, or a logit for each class after the first."""
         return max(self.n_columns - 1, 1)
 
-    @property
-    def n_refits(self) -> int | None:
-        """The search's argument of that name."""
-        return None if self.n_columns == 1 else REFITS
+    def n_refits(self, n_rows: int) -> int | None:
+        """Give the search's argument of that name."""
+        return None if self.n_columns == 1 else min(-(-REFITTED_ROWS // n_rows), REFITS)
 
     @property
     def loss_name(self) -> str:

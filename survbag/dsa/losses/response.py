@@ -18,6 +18,11 @@ class Response:
     # The censoring model's fallbacks and warnings.
     notes: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def is_refitted(self) -> bool:
+        """Whether each resample has a response of its own."""
+        return False
+
     def resampled(self, weight: np.ndarray) -> "Response":
         """Give the response for a resample with these weights, and only its own notes."""
         return Response(self.y, self.weight)

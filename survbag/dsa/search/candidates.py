@@ -11,7 +11,7 @@ import numpy as np
 
 from survbag.compiled import inner_kernel, integer, kernel
 from survbag.dsa.search import terms
-from survbag.dsa.search.qr import QR, add_scaled, dot, penalty, rotate
+from survbag.dsa.search.qr import QR, add_scaled, dot, rotate
 
 MAIN_EFFECTS = 0  # the wide family whose base is the intercept
 VACANT = -1
@@ -27,8 +27,6 @@ class Candidates(NamedTuple):
     maxdegree: int
     columns: np.ndarray  # (n_columns,) where the search's columns lie in the caller's matrix
     indicates: np.ndarray  # by those positions: a feature that a term may hold once, or -1
-    leads: np.ndarray  # (n_leads, width) terms that the intercept has as neighbours
-    price: np.ndarray  # (1,) what each hinge and each product adds to the loss
     n_wide: int
     bases: np.ndarray  # (n_slots, width)
     vectors: np.ndarray  # (n_slots, n_rows) the bases' scaled values
@@ -47,19 +45,13 @@ class Candidates(NamedTuple):
 
 @kernel
 def new_candidates(
-    qr: QR,
-    columns: np.ndarray,
-    indicates: np.ndarray,
-    leads: np.ndarray,
-    maxorder: int,
-    maxdegree: int,
+    qr: QR, columns: np.ndarray, indicates: np.ndarray, maxorder: int, maxdegree: int
 ) -> Candidates:
     """Allocate slots for the neighbours of a full model and of one term that is leaving it."""
     (n_rows, n_columns), (capacity, width) = qr.X.shape, qr.terms.shape
     distinct = width if width > maxdegree else min(maxorder + 1, width)
     n_wide = 1 + capacity * distinct
-    n_hinges = width * (qr.shapes.shape[1] - 1)
-    n_slots = n_wide + capacity * (2 * distinct + n_hinges) + len(leads)
+    n_slots = n_wide + 2 * capacity * distinct
     start, known = np.zeros(n_slots + 1, np.int64), np.empty(n_slots, np.int64)
     for slot in range(n_slots):
         start[slot + 1] = start[slot] + (n_columns if slot < n_wide else 1)
@@ -69,15 +61,13 @@ def new_candidates(
         maxdegree,
         columns,
         indicates,
-        leads,
-        np.zeros(1),
         n_wide,
         np.empty((n_slots, width), np.int64),
         np.empty((n_slots, n_rows)),
         np.zeros(n_slots, np.int64),
         known,
         start,
-        np.empty((capacity, 3 * width + 1 + n_hinges + len(leads)), np.int64),
+        np.empty((capacity, 3 * width + 1), np.int64),
         np.empty(start[-1]),
         np.empty(start[-1]),
         np.empty((capacity + 1, start[-1])),
@@ -89,33 +79,20 @@ def new_candidates(
 
 
 @inner_kernel
-def link_neighbours(table: Candidates, shapes: np.ndarray, term: np.ndarray, position: int) -> None:
-    """Open the families of a term that has joined the model.
-
-    The intercept's neighbours are the main effects and the leads. Any other's include the term
-    with one factor bent, straightened, or with its knot moved.
-    """
+def link_neighbours(table: Candidates, term: np.ndarray, position: int) -> None:
+    """Open the families of a term that has joined the model: for the intercept, main effects."""
     links, other = table.links[position], table.term
     links[0], narrow, wide = 0, integer(0), integer(1)
     swaps = terms.order(term) >= table.maxorder
     if not swaps:
         _link(table, links, term, wide)
-    bends = table.maxdegree > 1
-    for lead in range(len(table.leads) if bends and position == 0 else 0):
-        _link(table, links, table.leads[lead], narrow)
     for i in range(len(term)):
         if not terms.starts_column(term, i):
             continue
-        line, own = divmod(term[i], shapes.shape[1])
-        for shape in range(shapes.shape[1] if bends else 0):
-            if shape != own and not np.isnan(shapes[line, shape, terms.SHIFT]):
-                terms.copy(term, other)
-                other[i] += shape - own
-                _link(table, links, other, narrow)
         if swaps:
             terms.divide(term, i, terms.power(term, term[i]), other)
             _link(table, links, other, wide)
-        if swaps and terms.degree(term) < table.maxdegree and shapes.shape[1] == 1:
+        if swaps and terms.degree(term) < table.maxdegree:
             terms.multiply(term, term[i], other)
             _link(table, links, other, narrow)
         if terms.degree(term) > 1:
@@ -149,13 +126,6 @@ def forget(table: Candidates) -> None:
     """Close every family."""
     for slot in range(len(table.known)):
         table.known[slot], table.users[slot] = VACANT, 0
-
-
-@inner_kernel
-def price(table: Candidates, qr: QR, term: np.ndarray, n_more: int) -> float:
-    """Give what the loss charges for a term times `n_more` lines, to favour plain lines."""
-    n_products = max(terms.degree(term) + n_more - 1, 0)
-    return table.price[0] * (terms.n_hinges(term, qr.shapes.shape[1]) + n_products)
 
 
 @inner_kernel
@@ -223,7 +193,7 @@ def update(table: Candidates, qr: QR) -> None:
 def _measure(table: Candidates, qr: QR, slot: int) -> None:
     """Evaluate a new family's base, and its candidates' squared lengths."""
     vector = table.vectors[slot]
-    terms.evaluate(table.bases[slot], qr.X, qr.shapes, qr.root, vector)
+    terms.evaluate(table.bases[slot], qr.X, qr.root, vector)
     first, end = table.start[slot], table.start[slot + 1]
     whole, left = table.whole[first:end], table.left[first:end]
     if slot >= table.n_wide:
@@ -233,9 +203,8 @@ def _measure(table: Candidates, qr: QR, slot: int) -> None:
             whole[j] = 0.0
         for i in range(len(vector)):
             _add_squares(vector[i] * vector[i], qr.X[i], whole)
-    ridge = penalty(qr, table.bases[slot])
     for j in range(len(whole)):
-        left[j] = whole[j] = whole[j] + ridge
+        left[j] = whole[j]
 
 
 @inner_kernel

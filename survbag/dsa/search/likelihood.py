@@ -56,10 +56,10 @@ def new_likelihood(qr: QR, y: np.ndarray, n_refits: int) -> Likelihood:
     n_parameters = (len(y) - 1) * capacity
     return Likelihood(
         y,
-        new_qr(qr.X, qr.shapes, root, capacity, width, 0.0),
+        new_qr(qr.X, root, capacity, width),
         np.zeros(y.shape),
         np.zeros(y.shape),
-        new_qr(qr.X, qr.shapes, root, capacity, width, 0.0),
+        new_qr(qr.X, root, capacity, width),
         np.zeros(y.shape),
         np.zeros(y.shape),
         np.empty(n_parameters),

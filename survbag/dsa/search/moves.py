@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, integer, kernel
+from survbag.compiled import inner_kernel, kernel
 from survbag.dsa.search import terms
 from survbag.dsa.search.candidates import (
     MAIN_EFFECTS,
     Candidates,
     follow_removal,
     link_neighbours,
-    price,
 )
 from survbag.dsa.search.qr import (
     QR,
@@ -28,8 +27,8 @@ from survbag.dsa.search.qr import (
     remove,
     rss,
 )
+from survbag.dsa.search.walk import ADD, DELETE
 
-DELETE, SUBSTITUTE, ADD = range(3)
 # With less than this share of a candidate outside the model, the update has lost too many
 # digits to cancellation, and the candidate is projected afresh.
 DOUBTFUL = 1e-5
@@ -86,15 +85,6 @@ def _cutoff(best: Shortlist) -> float:
 
 
 @inner_kernel
-def priced_rss(qr: QR, table: Candidates) -> float:
-    """Give the loss of a least-squares model: its RSS, and its terms' prices."""
-    total = rss(qr)
-    for position in range(qr.size[0]):
-        total += price(table, qr, qr.terms[position], integer(0))
-    return total
-
-
-@inner_kernel
 def score_moves(
     kind: int,
     qr: QR,
@@ -106,19 +96,18 @@ def score_moves(
 ) -> None:
     """List the moves of one kind with the lowest RSS. The first `n_fixed` terms must stay."""
     best.filled[0] = 0
-    current, k, promising = priced_rss(qr, table), qr.size[0], best.promising
+    current, k, promising = rss(qr), qr.size[0], best.promising
     for owner in range(0 if kind == ADD else n_fixed, k):
         dropped = 0 if kind == ADD else owner
         g = own_direction(qr, dropped, best.direction) if dropped else 0.0
-        deleted = current + g * g - price(table, qr, qr.terms[dropped], integer(0))
+        without = current + g * g
         if kind == DELETE:
-            offer(best, deleted, dropped, qr.terms[0], tolerance)
+            offer(best, without, dropped, qr.terms[0], tolerance)
             continue
         for link in range(table.links[owner, 0]):
             slot = table.links[owner, link + 1]
             if kind == ADD and owner != 0 and slot == MAIN_EFFECTS:
                 continue
-            without = deleted + price(table, qr, table.bases[slot], integer(slot < table.n_wide))
             first, end = table.start[slot], table.start[slot + 1]
             along = best.along[: end - first]
             _combine(best.direction, table.products, dropped if dropped else k, k, first, along)
@@ -188,8 +177,7 @@ def _offer_family(
 @inner_kernel
 def _write_candidate(qr: QR, table: Candidates, slot: int, column: int, owner: int) -> bool:
     """Write a family's member to ``table.term``; tell whether it is a new neighbour of `owner`."""
-    base, term, n_shapes = table.bases[slot], qr.terms[owner], qr.shapes.shape[1]
-    column *= n_shapes
+    base, term = table.bases[slot], qr.terms[owner]
     if slot >= table.n_wide:
         terms.copy(base, table.term)
     elif terms.power(term, column) and terms.order(term) == table.maxorder:
@@ -198,11 +186,11 @@ def _write_candidate(qr: QR, table: Candidates, slot: int, column: int, owner: i
         terms.multiply(base, column, table.term)
     if terms.order(table.term) > table.maxorder:
         return False  # the owner is a forced term, itself over the limit
-    # A product of one feature's indicators is redundant, and splines have no powers.
+    # A product of one feature's indicators is redundant.
     for i in range(terms.degree(table.term)):
-        feature = table.indicates[table.columns[table.term[i] // n_shapes]]
+        feature = table.indicates[table.columns[table.term[i]]]
         for j in range(i if feature >= 0 else 0):
-            if table.indicates[table.columns[table.term[j] // n_shapes]] == feature:
+            if table.indicates[table.columns[table.term[j]]] == feature:
                 return False
     i = 0
     while i < qr.size[0] and not terms.same(qr.terms[i], table.term):
@@ -224,4 +212,4 @@ def make_move(qr: QR, table: Candidates, dropped: int, added: np.ndarray) -> Non
 def admit(qr: QR, table: Candidates, term: np.ndarray) -> None:
     """Add a term and its neighbours, unless it is redundant."""
     if append(qr, term):
-        link_neighbours(table, qr.shapes, term, qr.size[0] - 1)
+        link_neighbours(table, term, qr.size[0] - 1)

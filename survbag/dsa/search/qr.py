@@ -12,13 +12,9 @@ REDUNDANT = 1e-14
 
 
 class QR(NamedTuple):
-    """The model. Rows are scaled by the roots of their weights; term 0 is the intercept.
-
-    Under a ridge penalty each term has one more row to itself, which holds the penalty's root.
-    """
+    """The model. Rows are scaled by the roots of their weights; term 0 is the intercept."""
 
     X: np.ndarray  # (n_rows, n_columns), unscaled
-    shapes: np.ndarray  # (n_columns, n_shapes, 3)
     root: np.ndarray  # (n_rows,) square roots of the weights
     size: np.ndarray  # (1,) terms in use
     terms: np.ndarray  # (capacity, width)
@@ -28,21 +24,14 @@ class QR(NamedTuple):
     outside: np.ndarray  # (n_rows,) the part of the last projected term outside the model
     inside: np.ndarray  # (capacity,) and its coordinates inside
     rotations: np.ndarray  # (capacity, 2) cosines and sines of the last removal
-    ridge: np.ndarray  # (1,) the penalty of the terms that are yet to come
-    own_row: np.ndarray  # (capacity + 1,) each term's, and then the free ones
 
 
 @kernel
-def new_qr(
-    X: np.ndarray, shapes: np.ndarray, root: np.ndarray, capacity: int, width: int, ridge: float
-) -> QR:
-    """Allocate an empty model, with room for a `ridge` penalty that is not yet in force."""
-    own_row, n_rows = np.empty(capacity + 1, np.int64), len(X) + (capacity + 1) * (ridge > 0)
-    for i in range(capacity + 1):
-        own_row[i] = len(X) + i
+def new_qr(X: np.ndarray, root: np.ndarray, capacity: int, width: int) -> QR:
+    """Allocate an empty model."""
+    n_rows = len(X)
     return QR(
         X,
-        shapes,
         root,
         np.zeros(1, np.int64),
         np.empty((capacity, width), np.int64),
@@ -52,8 +41,6 @@ def new_qr(
         np.zeros(n_rows),
         np.empty(capacity),
         np.empty((capacity, 2)),
-        np.zeros(1),
-        own_row,
     )
 
 
@@ -98,22 +85,10 @@ def restart(qr: QR, response: np.ndarray) -> None:
 
 
 @inner_kernel
-def penalty(qr: QR, term: np.ndarray) -> float:
-    """Give a term's ridge penalty, which allows for the spread of its hinges."""
-    total = qr.ridge[0]
-    for factor in range(terms.degree(term) if total else 0):
-        line, shape = divmod(term[factor], qr.shapes.shape[1])
-        total *= qr.shapes[line, shape, terms.SPREAD]
-    return total
-
-
-@inner_kernel
 def project(qr: QR, term: np.ndarray) -> tuple[float, float]:
     """Split a term into `inside` and `outside`; give its squared length, and that outside."""
     outside = qr.outside
-    terms.evaluate(term, qr.X, qr.shapes, qr.root, outside)
-    for i in range(len(qr.X), len(outside)):
-        outside[i] = np.sqrt(penalty(qr, term)) if i == qr.own_row[qr.size[0]] else 0.0
+    terms.evaluate(term, qr.X, qr.root, outside)
     whole = left = dot(outside, outside)
     for i in range(qr.size[0]):
         qr.inside[i] = 0.0
@@ -157,7 +132,6 @@ def remove(qr: QR, position: int) -> None:
     R, z, last = qr.R, qr.z, qr.size[0] - 1
     for j in range(position, last):
         terms.copy(qr.terms[j + 1], qr.terms[j])
-        qr.own_row[j], qr.own_row[j + 1] = qr.own_row[j + 1], qr.own_row[j]
         for i in range(last + 1):
             R[i, j] = R[i, j + 1]
     for i in range(position, last):

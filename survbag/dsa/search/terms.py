@@ -2,9 +2,6 @@
 
 A term is an integer array of its factors' columns, ascending and padded with -1:
 ``x0 * x3^2`` at width 4 is ``[0, 3, 3, -1]``.
-
-Under a spline basis each of the matrix's lines has several shapes, the straight one first, and a
-column is ``line * n_shapes + shape``. Hinges are computed as they are needed.
 """
 
 from collections import Counter
@@ -12,10 +9,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from survbag.compiled import inner_kernel, kernel
+from survbag.compiled import inner_kernel
 
 NO_COLUMN = -1
-LOW, HIGH, SHIFT, SPREAD = range(4)
 INTERCEPT = "(Intercept)"
 
 
@@ -102,52 +98,12 @@ def divide(term: np.ndarray, first: int, count: int, out: np.ndarray) -> None:
         out[i] = term[source] if source < len(term) else NO_COLUMN
 
 
-def straight(n_lines: int) -> np.ndarray:
-    """Give each line the one shape that leaves it as it is."""
-    return np.zeros((n_lines, 1, 3))
-
-
 @inner_kernel
-def evaluate(
-    term: np.ndarray, X: np.ndarray, shapes: np.ndarray, multiplier: np.ndarray, out: np.ndarray
-) -> None:
-    """Write the term's value in each row of `X`, times the row's `multiplier`, to `out`.
-
-    `shapes` holds by line and shape a hinge's bounds, and then its shift: NaN if there is none.
-    Under a ridge penalty, its squared spread follows.
-    """
+def evaluate(term: np.ndarray, X: np.ndarray, multiplier: np.ndarray, out: np.ndarray) -> None:
+    """Write the term's value in each row of `X`, times the row's `multiplier`, to `out`."""
     for i in range(len(X)):
         out[i] = multiplier[i]
     for factor in range(degree(term)):
-        line, shape = divmod(term[factor], shapes.shape[1])
-        if shape == 0:
-            for i in range(len(X)):
-                out[i] *= X[i, line]
-            continue
-        low, high, shift = (
-            shapes[line, shape, LOW],
-            shapes[line, shape, HIGH],
-            shapes[line, shape, SHIFT],
-        )
+        column = term[factor]
         for i in range(len(X)):
-            out[i] *= min(max(X[i, line], low), high) - shift
-
-
-@inner_kernel
-def n_hinges(term: np.ndarray, n_shapes: int) -> int:
-    """Count the factors that are not straight."""
-    total = 0
-    for factor in range(degree(term)):
-        total += term[factor] % n_shapes > 0
-    return total
-
-
-@kernel
-def evaluate_all(terms: np.ndarray, X: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    """Give a column for each term."""
-    out, ones, values = np.empty((len(X), len(terms))), np.ones(len(X)), np.empty(len(X))
-    for j in range(len(terms)):
-        evaluate(terms[j], X, shapes, ones, values)
-        for i in range(len(X)):
-            out[i, j] = values[i]
-    return out
+            out[i] *= X[i, column]

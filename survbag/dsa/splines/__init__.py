@@ -1,0 +1,1 @@
+"""The spline basis: a dictionary of terms, learnt once a fold and searched on cross-products."""

@@ -1,0 +1,96 @@
+"""Cross-products of a dictionary's terms, which can be added up for any resample."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from survbag.dsa.splines.table import Table
+
+# Resamples of so many random blocks of subjects vary as those of the subjects do, to a tenth.
+N_BLOCKS = 40
+# With fewer subjects to a block, the rows themselves are as quick to read.
+LEAST_IN_BLOCK = 5
+MOST_VALUES = 16_000_000
+
+
+@dataclass(frozen=True)
+class CrossProducts:
+    """Sums by block, or else the rows from which they are made on demand. The response is last."""
+
+    blocks: np.ndarray  # (n_blocks or 0, n_terms + 1, n_terms + 1)
+    rows: np.ndarray  # (n_terms + 1, 0 or n_rows) times the roots of the weights
+    origin: np.ndarray  # (n_terms + 1,) from which each is measured
+    unit: np.ndarray  # (n_blocks or n_rows,) what a resample draws: the block, or the row's subject
+    n_units: int
+
+    @classmethod
+    def whole(cls, table: Table, terms: np.ndarray) -> Self:
+        """Prepare for one search of the rows as they are."""
+        unit = np.zeros(len(table), np.int64)
+        if len(terms) > len(table):
+            return cls._by_row(table, terms, unit, 1)
+        return cls._by_block(table, terms, [table], 1)
+
+    @classmethod
+    def for_resamples(
+        cls,
+        table: Table,
+        terms: np.ndarray,
+        subject: np.ndarray,
+        n_subjects: int,
+        rng: np.random.Generator,
+    ) -> tuple[Self, np.ndarray]:
+        """Deal the subjects into blocks, where that saves work. Also give each row's unit."""
+        room = max(MOST_VALUES, len(terms) * len(table))
+        if n_subjects < LEAST_IN_BLOCK * N_BLOCKS or not (
+            len(terms) <= len(table) and N_BLOCKS * len(terms) ** 2 <= room
+        ):
+            return cls._by_row(table, terms, subject, n_subjects), subject
+        block = (rng.permutation(n_subjects) % N_BLOCKS).astype(np.int8)[subject]
+        blocks = (table.take(np.flatnonzero(block == each)) for each in range(N_BLOCKS))
+        return cls._by_block(table, terms, blocks, N_BLOCKS), block
+
+    def weights(self) -> np.ndarray:
+        """Give each unit's total weight."""
+        own = self.blocks[:, 0, 0] if len(self.blocks) else self.rows[0] ** 2
+        return np.bincount(self.unit, own, self.n_units)
+
+    def among(self, terms: slice) -> np.ndarray:
+        """Give the cross-products of some terms over all the rows."""
+        if len(self.blocks):
+            return self.blocks[:, terms, terms].sum(axis=0)
+        return self.rows[terms] @ self.rows[terms].T
+
+    def moments(self, mass: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give each resample's sums of squares of the terms, and their products with its response.
+
+        `mass` is by block or row, and each `response` is a combination of the terms.
+        """
+        used = np.flatnonzero(response.any(axis=0))
+        if not len(self.blocks):
+            return mass @ (self.rows**2).T, (
+                response[:, used] @ self.rows[used] * mass
+            ) @ self.rows.T
+        by_block = response[:, used] @ self.blocks[:, used]
+        return mass @ self.blocks.diagonal(axis1=1, axis2=2), np.einsum(
+            "rb,brt->rt", mass, by_block
+        )
+
+    @classmethod
+    def _by_row(cls, table: Table, terms: np.ndarray, unit: np.ndarray, n_units: int) -> Self:
+        origin = table.origins(terms := table.with_response(terms))
+        rows = table.values(terms, origin=origin, scale=np.sqrt(table.weight))
+        return cls(np.empty((0, 0, 0)), rows, origin, unit, n_units)
+
+    @classmethod
+    def _by_block(cls, table: Table, terms: np.ndarray, parts: Iterable[Table], count: int) -> Self:
+        origin = table.origins(terms := table.with_response(terms))
+        blocks = np.zeros((count, len(terms), len(terms)))
+        for block, part in zip(blocks, parts, strict=True):
+            root = np.sqrt(part.weight)
+            for rows in part.chunks():
+                values = part.values(terms, rows, origin, root)
+                block += values @ values.T
+        return cls(blocks, np.empty((0, 0)), origin, np.arange(len(blocks)), len(blocks))
