@@ -95,12 +95,13 @@ class Basis(Lines):
     def hinges(self, sample: Sample, weight: np.ndarray, center: bool) -> np.ndarray:
         """Lay out each line's shapes as `Table` takes them, from the rows of positive weight."""
         rows = some_of(weight, QUANTILE_ROWS)
-        values, share = sample.values[rows], weight[rows] / weight[rows].sum()
-        raw, X = self.read(values), self.scaled(values)
+        X, share = self.scaled(sample.values[rows]), weight[rows] / weight[rows].sum()
+        raw = self.read(some_values(sample.values, weight))
         knots = (quantiles(raw, KNOTS) - self.shift) / self.scale
-        low, high = X.min(axis=0), X.max(axis=0)
+        least, most = np.fmin.reduce(raw, axis=0), np.fmax.reduce(raw, axis=0)
+        low, high = self.transform(np.array([least, most]))
         margin = 1e-9 * (high - low)
-        inner = (raw > np.fmin.reduce(raw, axis=0)) & (raw < np.fmax.reduce(raw, axis=0))
+        inner = (raw > least) & (raw < most)
         useful = (np.diff(knots, axis=0, prepend=low[None]) > margin) & (knots < high - margin)
         for j in np.flatnonzero(self.hinge):
             # A forced hinge is not bent again, nor offered again but for its knot's rounding.
@@ -155,6 +156,16 @@ class Basis(Lines):
         require(within(self.feature, len(design.features)), "a polynomial's column")
         require(within(self.level, design.n_levels[self.feature], IS_MISSING), "a column's level")
         require(0 <= self.n_unrotated <= len(self), "a rotation")
+
+
+def some_values(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Pick enough rows for quantiles. A column that nearly all of them lack has its own."""
+    some = values[some_of(weight, QUANTILE_ROWS)]
+    if len(some) < np.count_nonzero(weight):
+        for j in np.flatnonzero(np.isnan(some).mean(axis=0) > 0.9):
+            own = values[some_of(weight * ~np.isnan(values[:, j]), QUANTILE_ROWS), j]
+            some[:, j] = np.append(own, np.full(len(some) - len(own), np.nan))
+    return some
 
 
 @kernel

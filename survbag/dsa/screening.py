@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from survbag.dsa.basis import QUANTILE_ROWS, Basis
+from survbag.dsa.basis import Basis, some_values
 from survbag.dsa.grid import Grid
 from survbag.inputs.design import Design
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import Scaling, tail_limits
-from survbag.resampling.subjects import some_of
 
 # Tukey's outer fence, in interquartile ranges. A nearer one cuts signal from gene expressions.
 FAR_OUT = 3
+# If so few rows have a dose, its tail is much of all that it says.
+SPARSE = 0.05
 
 
 def screen(
@@ -40,7 +41,7 @@ def rank_lines(
     """Learn all the grid's lines and their scaling, and the order in which to take them."""
     matrix, k = grid.lines.read(sample.values), grid.n_forced_lines
     if grid.spline and not grid.extrapolate:
-        low, high = tail_limits(matrix[some_of(weight, QUANTILE_ROWS)], FAR_OUT)
+        low, high = tail_limits(some_values(matrix, weight), FAR_OUT, SPARSE)
         as_given = grid.lines.are_curved(sample.design)
         as_given[:k] |= not grid.holds_forced
         low[as_given], high[as_given] = -np.inf, np.inf

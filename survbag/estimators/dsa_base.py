@@ -15,6 +15,7 @@ from survbag.dsa.regression import RegressionProblem
 from survbag.estimators.dsa_results import DSAResults
 from survbag.estimators.dsa_settings import read_folds, read_grid
 from survbag.inputs.sample import Sample
+from survbag.resampling.folds import N_FOLDS
 
 
 @dataclass(repr=False, eq=False)
@@ -59,9 +60,18 @@ class DSAEstimator(DSAResults):
         )
 
     def _plan_search(
-        self, sample: Sample, family: Family, strata: np.ndarray, loss: Callable[[int], Loss]
+        self,
+        sample: Sample,
+        family: Family,
+        strata: np.ndarray,
+        loss: Callable[[int], Loss],
+        split_weights: Any,
     ) -> Plan:
         """Check the arguments that all share; `loss` makes the loss, given the number of splits."""
-        grid = read_grid(self.get_params(deep=False), sample, family.n_outputs)
-        folds = read_folds(self.get_params(deep=False), sample, strata)
+        settings = self.get_params(deep=False)
+        if np.ndim(split_weights) > 1 and isinstance(self.cv, str) and self.cv == "auto":
+            # Whoever gives weights for each split must know how many there are.
+            settings["cv"] = N_FOLDS
+        grid = read_grid(settings, sample, family.n_outputs)
+        folds = read_folds(settings, sample, strata)
         return Plan(RegressionProblem(sample, grid, loss(len(folds[0])), family), *folds)

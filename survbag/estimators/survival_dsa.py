@@ -186,6 +186,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         censoring_weights : array of shape (n_rows,) or (n_splits + 1, n_rows), optional
             Your own weights, in place of a censoring model's: for all fits, or for each split
             and then the final fit. The loss is then "ipcw", and "auto" sets no horizon.
+            Weights by split keep all five folds of ``cv="auto"``.
         """
         y = outcome_or_data(y, data)
         sample = read_survival(X, y, sample_weight, groups, self.na_action, counts)
@@ -236,7 +237,9 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
                 Cap.read(self.max_weight, self.max_weight_share),
             )
 
-        return self._plan_search(sample, Family(1), sample.outcome.event, make_loss)
+        return self._plan_search(
+            sample, Family(1), sample.outcome.event, make_loss, censoring_weights
+        )
 
     def _fit(self, sample: Sample, plan: Plan) -> Byproducts:
         self.search_, byproducts = fit_dsa(plan)

@@ -77,7 +77,7 @@ class UncensoredDSA(DSAEstimator):
             return CompleteLoss(np.array(sample.y, order="C"), weights)
 
         return self._plan_search(
-            sample, Family(sample.y.shape[1]), sample.y.argmax(axis=1), make_loss
+            sample, Family(sample.y.shape[1]), sample.y.argmax(axis=1), make_loss, split_weights
         )
 
     def _fit(self, sample: Sample, plan: Plan) -> None:

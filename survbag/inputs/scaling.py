@@ -88,11 +88,17 @@ def without_long_tails(matrix: np.ndarray, fence: float = FENCE) -> np.ndarray:
     return matrix.clip(*tail_limits(matrix, fence))
 
 
-def tail_limits(matrix: np.ndarray, fence: float = FENCE) -> tuple[np.ndarray, np.ndarray]:
-    """Find where `without_long_tails` holds each column."""
+def tail_limits(
+    matrix: np.ndarray, fence: float = FENCE, sparse: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find where `without_long_tails` holds each column.
+
+    One that is constant but for its tails, or but for a share `sparse` at each end, is not held.
+    """
     tail = TAIL + 1 / len(matrix)
-    first, lower, upper, last = quantiles(matrix, np.array([tail, 0.25, 0.75, 1 - tail]))
-    reach = np.where(last > first, fence * (upper - lower), np.inf)
+    shares = np.array([tail, 0.25, max(tail, sparse)])
+    first, lower, start, last, upper, end = quantiles(matrix, np.append(shares, 1 - shares))
+    reach = np.where(end > start, fence * (upper - lower), np.inf)
     return np.fmin(first, lower - reach), np.fmax(last, upper + reach)
 
 

@@ -27,6 +27,8 @@ DENSE, SPARSE = replace(LINES, sparse=0.0), replace(LINES, idle=0.5, sparse=1.0)
 # So many events leave each log hazard ratio an error of 0.008, and all together one of 0.1 at most.
 ENOUGH_EVENTS, EVENTS_PER_COLUMN = 15_000, 100
 MOST_FITTED_ROWS = 50_000
+# Rare events are spared, up to this share of the rows: so few hardly change the risk sets.
+RARE_SHARE = 0.05
 
 
 def cox_score(sample: Sample) -> RiskScore:
@@ -71,13 +73,16 @@ def cox_score(sample: Sample) -> RiskScore:
 
 
 def _enough_rows(sample: Sample) -> Sample:
-    """Thin a tall sample evenly, among its events and among its other rows."""
-    event = sample.outcome.event
+    """Thin a tall sample's rows of positive weight evenly, its events and the others apart."""
+    event, counted = sample.outcome.event, sample.weight > 0
+    events, others = np.flatnonzero(counted & event), np.flatnonzero(counted & ~event)
     enough = ENOUGH_EVENTS + EVENTS_PER_COLUMN * len(sample.design.columns)
-    n_rows = min(len(sample) * enough // max(event.sum(), 1), MOST_FITTED_ROWS)
-    if n_rows >= len(sample):
-        return sample
-    return sample.take(spaced(event.argsort(kind="stable"), n_rows))
+    n_counted = len(events) + len(others)
+    n_rows = min(n_counted * enough // max(len(events), 1), MOST_FITTED_ROWS)
+    if n_rows >= n_counted:
+        return sample if len(sample) <= MOST_FITTED_ROWS else sample.take(np.flatnonzero(counted))
+    events = spaced(events, round(n_rows * max(len(events) / n_counted, RARE_SHARE)))
+    return sample.take(np.append(spaced(others, n_rows - len(events)), events))
 
 
 def _varying(lines: np.ndarray) -> np.ndarray:

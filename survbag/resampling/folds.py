@@ -23,8 +23,9 @@ def automatic_splits(
     splits = splits_for(N_FOLDS, sample, strata, rng, repeats)
     # Count the subjects of the rarest cause or class. A numeric outcome keeps every fold.
     kinds = np.unique(strata[strata > 0] if isinstance(sample.y, Outcome) else strata)
-    subjects = (sample.subject[(strata == kind) & (sample.weight > 0)] for kind in kinds)
-    fewest = min((np.count_nonzero(np.bincount(own)) for own in subjects), default=0)
+    masses = (np.bincount(sample.subject, sample.weight * (strata == kind)) for kind in kinds)
+    # Kish's count: a few heavy subjects would dominate a lone fold.
+    fewest = min((round(own.sum() ** 2 / (own @ own or 1)) for own in masses), default=0)
     is_counted = len(kinds) > 1 or isinstance(sample.y, Outcome)
     n_kept = -(-N_FOLDS * ENOUGH_VALIDATED // max(fewest * is_counted, 1))
     return [split for i, split in enumerate(splits) if i % N_FOLDS < n_kept]

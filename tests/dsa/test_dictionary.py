@@ -11,7 +11,7 @@ import survbag as sb
 from survbag.dsa.search.terms import pack
 from survbag.dsa.search.walk import Limits
 from survbag.dsa.splines.dictionary import Dictionary
-from survbag.dsa.splines.growth import grow
+from survbag.dsa.splines.growth import _Pilot, grow
 from survbag.dsa.splines.products import N_BLOCKS, CrossProducts
 from survbag.dsa.splines.scores import score_bends
 from survbag.dsa.splines.table import Table
@@ -124,6 +124,54 @@ def test_the_dictionary_holds_weak_terms_and_stays_short():
     assert {(j * N_SHAPES + 2, -1) for j in range(4)} <= listed
     assert {(j * N_SHAPES, (j + 10) * N_SHAPES) for j in range(10, 14)} <= listed
     assert len(listed) == len(terms) < 100
+
+
+@pytest.mark.parametrize(("n_rows", "n_kept"), [(500, 42), (50_000, 21)])
+def test_more_rows_need_a_shorter_dictionary(n_rows, n_kept):
+    rng = np.random.default_rng(1)
+    dictionary = grown(rng.normal(size=(n_rows, 12)), rng.normal(size=n_rows))
+    assert len(dictionary.terms) == 13 + n_kept
+
+
+def test_a_lead_brings_a_round_of_its_neighbours():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 30))
+    dictionary = grown(X, X[:, 0] * X[:, 1] + rng.normal(size=1000))
+    assert len(dictionary.terms) - (31 + 42) in (12, 24)
+
+
+@pytest.mark.parametrize(("line", "is_found"), [(900, True), (1010, False)])
+def test_only_the_first_lines_are_all_crossed(line, is_found):
+    X = np.random.default_rng(0).normal(size=(600, 1020))
+    terms = grown(X, X[:, line] * X[:, line + 1], size=2).terms.tolist()
+    assert ([line * N_SHAPES, (line + 1) * N_SHAPES] in terms) == is_found
+
+
+def test_a_pilot_stops_once_its_steps_are_small():
+    X, steps = np.random.default_rng(0).normal(size=(500, 1)), []
+
+    def follow(values):
+        steps.append(values)
+        return on_table(X, values / 2 + X[:, 0], np.ones(500))
+
+    pilot = _Pilot(on_table(X, X[:, 0], np.ones(500)), 1, Limits(1, 1, 1, True, True), follow)
+    pilot.search(Dictionary.of_lines(np.arange(1), N_SHAPES, pack([], 1), 4.0))
+    assert len(steps) == 4  # of 1, 1/2, 1/4 and 1/8
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_subjects", "n_blocks"), [(150, 150, 0), (3000, 3000, 40), (600, 6, 6)]
+)
+def test_blocks_add_up_to_each_resample(n_rows, n_subjects, n_blocks):
+    rng, subject = np.random.default_rng(0), np.arange(n_rows) % n_subjects
+    X, y = rng.normal(size=(n_rows, 2)), rng.normal(size=n_rows)
+    table, terms = on_table(X, y, np.ones(n_rows)), pack([[], [0]], 1)
+    products, unit = CrossProducts.for_resamples(table, terms, subject, n_subjects, rng)
+    assert len(products.blocks) == n_blocks
+    assert (unit == unit[subject]).all()
+    mass = rng.random(products.n_units)
+    _, fit = products.moments(mass[None, products.unit], np.array([[0.0, 0, 1]]))
+    assert fit[0, 0] == pytest.approx(mass[unit] @ (y - products.origin[-1]))
 
 
 @pytest.mark.parametrize("term", [(1, 6), (1, 4, 8)], ids=["two hinges", "three factors"])

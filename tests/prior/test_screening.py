@@ -57,14 +57,26 @@ def test_pairs_are_the_best_products_of_different_features(screen):
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "one_in", "n_kept"), [(15_000, 1, 15_000), (80_000, 2, 30_400), (80_000, 50, 50_000)]
+    ("n_rows", "one_in", "n_kept", "n_events"),
+    [
+        (15_000, 1, 15_000, 15_000),
+        (80_000, 2, 30_400, 15_200),
+        (80_000, 10, 50_000, 5000),
+        (80_000, 50, 50_000, 1600),
+    ],
 )
-def test_tall_data_are_thinned_to_enough_events(n_rows, one_in, n_kept):
+def test_tall_data_are_thinned_to_enough_events(n_rows, one_in, n_kept, n_events):
     rng = np.random.default_rng(0)
     y = sb.Surv(rng.exponential(size=n_rows), np.arange(n_rows) % one_in == 0)
     kept = _enough_rows(read_survival(rng.normal(size=(n_rows, 2)), y))
     assert len(kept) == n_kept
-    assert kept.n_events == pytest.approx(n_kept / one_in, abs=1)
+    assert kept.n_events == pytest.approx(n_events, abs=1)
+
+
+def test_rows_without_weight_do_not_count_as_enough():
+    rng, weight = np.random.default_rng(0), 1.0 * (np.arange(60_000) < 500)
+    sample = read_survival(rng.normal(size=(60_000, 2)), sb.Surv(rng.random(60_000)), weight)
+    assert np.count_nonzero(_enough_rows(sample).weight) == 500
 
 
 @pytest.mark.parametrize(("n_events", "n_pairs"), [(9000, 20), (25_000, 4)])

@@ -10,7 +10,7 @@ from survbag.dsa.splines.table import Table
 
 # Resamples of so many random blocks of subjects vary as those of the subjects do, to a tenth.
 N_BLOCKS = 40
-# With fewer subjects to a block, the rows themselves are as quick to read.
+# With fewer subjects or rows to a block, the rows are as quick to read.
 LEAST_IN_BLOCK = 5
 MOST_VALUES = 16_000_000
 
@@ -43,14 +43,17 @@ class CrossProducts:
         rng: np.random.Generator,
     ) -> tuple[Self, np.ndarray]:
         """Deal the subjects into blocks, where that saves work. Also give each row's unit."""
+        is_dealt = n_subjects >= LEAST_IN_BLOCK * N_BLOCKS
+        # A few subjects with many rows, as centres are, each make a block.
+        count = N_BLOCKS if is_dealt else n_subjects
         room = max(MOST_VALUES, len(terms) * len(table))
-        if n_subjects < LEAST_IN_BLOCK * N_BLOCKS or not (
-            len(terms) <= len(table) and N_BLOCKS * len(terms) ** 2 <= room
-        ):
+        is_long = is_dealt or len(table) >= LEAST_IN_BLOCK * n_subjects
+        if not is_long or len(terms) > len(table) or count * len(terms) ** 2 > room:
             return cls._by_row(table, terms, subject, n_subjects), subject
-        block = (rng.permutation(n_subjects) % N_BLOCKS).astype(np.int8)[subject]
-        blocks = (table.take(np.flatnonzero(block == each)) for each in range(N_BLOCKS))
-        return cls._by_block(table, terms, blocks, N_BLOCKS), block
+        dealt = rng.permutation(n_subjects) % count if is_dealt else np.arange(count)
+        block = dealt.astype(np.int16)[subject]
+        blocks = (table.take(np.flatnonzero(block == each)) for each in range(count))
+        return cls._by_block(table, terms, blocks, count), block
 
     def weights(self) -> np.ndarray:
         """Give each unit's total weight."""

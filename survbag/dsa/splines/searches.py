@@ -45,7 +45,7 @@ def in_units(
         rng = np.random.default_rng(split.seed)
         products, unit = CrossProducts.for_resamples(table, terms, *subjects, rng)
     n = products.n_units
-    batch_size = BATCH if len(products.blocks) else max(bootstrap.batch_size, BATCH // 5)
+    batch_size = BATCH if n < bootstrap.n_subjects else max(bootstrap.batch_size, BATCH // 5)
     return products, Bootstrap(bootstrap.kind, np.ones(n), np.arange(n), n, batch_size), unit
 
 
