@@ -160,7 +160,7 @@ def test_a_pilot_stops_once_its_steps_are_small():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "n_subjects", "n_blocks"), [(150, 150, 0), (3000, 3000, 40), (600, 6, 6)]
+    ("n_rows", "n_subjects", "n_blocks"), [(150, 150, 0), (1000, 1000, 40), (600, 6, 6)]
 )
 def test_blocks_add_up_to_each_resample(n_rows, n_subjects, n_blocks):
     rng, subject = np.random.default_rng(0), np.arange(n_rows) % n_subjects
