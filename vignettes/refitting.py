@@ -68,5 +68,5 @@ print((100 * cells.mean().assign(se=cells["change"].sem())).round(2).to_string()
 # Refitting hardly matters. Eleven of the twelve changes are within one and a half standard errors
 # of 0. The other favours refitting: hare's error under the inverse-weighted loss falls by 6%. The
 # choice of loss moves the error far more, by a ninth to two fifths. So by default the
-# censoring model is refitted only under the inverse-weighted loss. Under the doubly robust one, whose
-# errors from G cancel to first order, refitting would only make each resample read the rows anew.
+# censoring model is refitted only under the inverse-weighted loss. Under the doubly robust one, in
+# which errors of G cancel to first order, it would only make each resample read the rows anew.
