@@ -6,7 +6,7 @@
 #
 # There are 200 rows and five columns. The hazard of death has two main effects and an interaction.
 # Censoring, of about 40% of the rows, is either independent of the columns or depends on two of
-# them. Each data set is fitted with and without refitting, on the same folds and resamples.
+# them. Each data set is fitted with and without refitting, on the same folds.
 
 # %%
 import os
@@ -65,8 +65,9 @@ print((100 * cells.mean().assign(se=cells["change"].sem())).round(2).to_string()
 # %% [markdown]
 # ## The answer
 #
-# Refitting hardly matters. Eleven of the twelve changes are within one and a half standard errors
-# of 0. The other favours refitting: hare's error under the inverse-weighted loss falls by 6%. The
-# choice of loss moves the error far more, by a ninth to two fifths. So by default the
-# censoring model is refitted only under the inverse-weighted loss. Under the doubly robust one, in
-# which errors of G cancel to first order, it would only make each resample read the rows anew.
+# Refitting hardly matters. Ten of the twelve changes are within one and a half standard errors
+# of 0. The other two are hare's, at two standard errors each: its error falls by 6% under the
+# inverse-weighted loss, and rises as much under the doubly robust one. The choice of loss moves the
+# error more, by a tenth to over two fifths. So by default the censoring model is refitted only
+# under the inverse-weighted loss. Under the doubly robust one, in which errors of G cancel to first
+# order, it would only make each resample read the rows anew.
