@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from survbag.chunks import chunks
 from survbag.compiled import kernel
 from survbag.consistency import ANY, check_arrays, require, within
-from survbag.dsa.splines.table import CHUNK
 from survbag.inputs.design import Design
 from survbag.inputs.lines import IS_MISSING, Lines
 from survbag.inputs.sample import Sample
@@ -63,8 +63,8 @@ class Basis(Lines):
     def by_input(self, values: np.ndarray) -> np.ndarray:
         """Give `scaled` on its side, of shape (n_inputs, n_rows)."""
         out = np.empty((len(self), len(values)))
-        for top in range(0, len(values), CHUNK):
-            out[:, top : top + CHUNK] = self.scaled(values[top : top + CHUNK]).T
+        for rows in chunks(len(values), len(self)):
+            out[:, rows] = self.scaled(values[rows]).T
         return out
 
     def apply(self, values: np.ndarray) -> np.ndarray:

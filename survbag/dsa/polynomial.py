@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survbag.chunks import chunks
 from survbag.compiled import inner_kernel, kernel
 from survbag.consistency import ANY, check_arrays, require, within
 from survbag.dsa.basis import Basis
@@ -47,10 +48,10 @@ class Polynomial:
         """Evaluate at the features' values; the shape is (n_outputs, n_rows)."""
         out = np.zeros((1, len(self.coef), len(values)))
         path = np.array([len(self.terms)]), self.terms[None].copy(), self.coef[None].copy()
-        for top in range(0, len(values), 16 * BLOCK_ROWS):
-            X = self.columns.apply(values[top : top + 16 * BLOCK_ROWS])
+        for rows in chunks(len(values), len(self.columns)):
+            X = self.columns.apply(values[rows])
             add_path_values(*path, X, part := np.zeros((1, len(self.coef), len(X))))
-            out[..., top : top + len(X)] = part
+            out[..., rows] = part
         return out[0]
 
     def term_names(self, design: Design) -> list[str]:

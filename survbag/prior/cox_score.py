@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from survbag.chunks import by_chunks, total
 from survbag.inputs.sample import Sample
 from survbag.inputs.scaling import FENCE, Scaling, quantiles
 from survbag.prior.adaptive_cox import Belief, Block, fit_adaptive_cox
-from survbag.prior.chunks import by_chunks, total
 from survbag.prior.drift import fit_drift
 from survbag.prior.regressors import Regressors, absences
 from survbag.prior.risk_score import RiskScore

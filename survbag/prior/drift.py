@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
+from survbag.chunks import total
 from survbag.consistency import ANY, check_arrays, check_times
 from survbag.inputs.design import Design
-from survbag.prior.chunks import total
 from survbag.prior.screening import largest
 from survbag.survival.cox.partial_likelihood import PartialLikelihood, relative_risk
 from survbag.survival.cox.sweep import Sweep

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from survbag.chunks import by_chunks
 from survbag.consistency import check_arrays, require, within
 from survbag.inputs.design import Design
-from survbag.prior.chunks import by_chunks
 from survbag.prior.drift import Drift
 from survbag.prior.regressors import Regressors
 from survbag.survival.cox.partial_likelihood import relative_risk

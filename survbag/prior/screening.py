@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from survbag.prior.chunks import total
+from survbag.chunks import total
 from survbag.prior.regressors import bends_and_steps
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 

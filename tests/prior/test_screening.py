@@ -16,7 +16,7 @@ from survbag.survival.cox.sweep import make_sweep
 
 @pytest.fixture(params=[1, 10**6], ids=["chunks", "whole"])
 def screen(request, monkeypatch):
-    monkeypatch.setattr("survbag.prior.chunks.VALUES_PER_CHUNK", request.param)
+    monkeypatch.setattr("survbag.chunks.VALUES_PER_CHUNK", request.param)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 30))
     time = rng.exponential(np.exp(X[:, 0] + np.abs(X[:, 1]) + X[:, 2] * X[:, 3]))

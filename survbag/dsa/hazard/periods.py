@@ -20,9 +20,9 @@ def find_cuts(scores: np.ndarray, lines: np.ndarray, sweep: Sweep, least: int) -
     if len(sweep.times) < 2:
         return np.empty(0)
     times, deaths, expected = by_period(scores, sweep)
-    score, information = derivatives(
-        np.column_stack([scores, lines]), deaths, (deaths + expected) / 2
-    )
+    halfway = (deaths + expected) / 2
+    parts = (derivatives(X, deaths, halfway) for X in (scores[:, None], lines))
+    score, information = np.concatenate([*parts], axis=1)
     # Those are of the mean of the deaths and the expected, which lies half as far from the deaths.
     score, information = 2 * score, information + 1e-9
     chance = CHANGING / np.append(1, np.full(lines.shape[1], lines.shape[1]))

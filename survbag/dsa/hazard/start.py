@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from survbag.chunks import by_chunks
 from survbag.dsa.basis import Basis
 from survbag.dsa.grid import Grid
 from survbag.dsa.polynomial import Polynomial
@@ -12,7 +13,6 @@ from survbag.dsa.screening import rank_lines
 from survbag.inputs.lines import IS_MISSING
 from survbag.inputs.sample import Sample
 from survbag.inputs.weights import Weights
-from survbag.prior.chunks import by_chunks
 from survbag.survival.cox.partial_likelihood import PartialLikelihood
 from survbag.survival.cox.robust import Subjects, design_effect
 from survbag.survival.cox.shrinkage import fit_shrunk

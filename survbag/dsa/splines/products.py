@@ -1,18 +1,21 @@
 """Cross-products of a dictionary's terms, which can be added up for any resample."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from survbag.dsa.splines.table import Table
+from survbag.chunks import chunks
+from survbag.dsa.splines.table import CACHED, Table
 
 # Resamples of so many random blocks of subjects vary as those of the subjects do, to a tenth.
 N_BLOCKS = 40
 # With fewer subjects or rows to a block, the rows are as quick to read.
 LEAST_IN_BLOCK = 5
 MOST_VALUES = 16_000_000
+# So many values stay in the outer cache.
+STRETCH = 8 * CACHED
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class CrossProducts:
         unit = np.zeros(len(table), np.int64)
         if len(terms) > len(table):
             return cls._by_row(table, terms, unit, 1)
-        return cls._by_block(table, terms, [table], 1)
+        return cls._by_block(table, terms, [(0, table)], 1)
 
     @classmethod
     def for_resamples(
@@ -52,8 +55,7 @@ class CrossProducts:
             return cls._by_row(table, terms, subject, n_subjects), subject
         dealt = rng.permutation(n_subjects) % count if is_dealt else np.arange(count)
         block = dealt.astype(np.int16)[subject]
-        blocks = (table.take(np.flatnonzero(block == each)) for each in range(count))
-        return cls._by_block(table, terms, blocks, count), block
+        return cls._by_block(table, terms, _parts(table, block, count), count), block
 
     def weights(self) -> np.ndarray:
         """Give each unit's total weight."""
@@ -88,12 +90,21 @@ class CrossProducts:
         return cls(np.empty((0, 0, 0)), rows, origin, unit, n_units)
 
     @classmethod
-    def _by_block(cls, table: Table, terms: np.ndarray, parts: Iterable[Table], count: int) -> Self:
+    def _by_block(
+        cls, table: Table, terms: np.ndarray, parts: Iterable[tuple[int, Table]], count: int
+    ) -> Self:
         origin = table.origins(terms := table.with_response(terms))
         blocks = np.zeros((count, len(terms), len(terms)))
-        for block, part in zip(blocks, parts, strict=True):
+        for block, part in parts:
             root = np.sqrt(part.weight)
-            for rows in part.chunks():
+            for rows in part.chunks(len(terms)):
                 values = part.values(terms, rows, origin, root)
-                block += values @ values.T
+                blocks[block] += values @ values.T
         return cls(blocks, np.empty((0, 0)), origin, np.arange(len(blocks)), len(blocks))
+
+
+def _parts(table: Table, block: np.ndarray, count: int) -> Iterator[tuple[int, Table]]:
+    """Yield each block's rows from one stretch after another, which so stays in the cache."""
+    for rows in chunks(len(table), len(table.lines), STRETCH):
+        for each in range(count):
+            yield each, table.take(rows.start + np.flatnonzero(block[rows] == each))

@@ -17,7 +17,7 @@ def score_products(
     """Score each base times each line, both centred."""
     pull, noise = np.zeros((2, len(bases), len(lines)))
     origin, center = table.origins(bases), table.origins(lines)
-    for rows in table.chunks():
+    for rows in table.chunks(len(bases) + len(lines)):
         first, second = table.values(bases, rows, origin, errors), table.values(lines, rows, center)
         pull += first @ second.T
         noise += np.square(first, out=first) @ np.square(second, out=second).T
@@ -40,7 +40,7 @@ def score_bends(
     terms = np.concatenate([parents, bends])
     partner = np.append(np.arange(len(parents)), parent)
     sums, origin = np.zeros((6, len(terms))), table.origins(terms)
-    for rows in table.chunks():
+    for rows in table.chunks(len(terms)):
         values = table.values(terms, rows, origin)
         _add_moments(values, partner, table.weight[rows], errors[rows], sums)
     total, shared, pull, noise_total, noise_shared, noise = sums

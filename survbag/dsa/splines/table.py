@@ -11,13 +11,15 @@ from typing import Self
 
 import numpy as np
 
+from survbag.chunks import chunks
 from survbag.compiled import vector_kernel
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.resampling.subjects import some_of
 
 LOW, HIGH, SHIFT = range(3)
-# So many rows of a dictionary's terms stay in the processor's cache.
-CHUNK = 512
+# So many values fill the processor's nearer cache, and are enough to keep BLAS at full speed.
+CACHED = 130_000
+ORIGIN_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Table:
     ) -> Self:
         """Take the lines from `read`, which gives them for a run of rows."""
         lines = np.empty((len(shapes) + 1, len(y)))
-        for top in range(0, len(y), CHUNK):
-            lines[:-1, top : top + CHUNK] = read(slice(top, top + CHUNK)).T
+        for rows in chunks(len(y), len(shapes)):
+            lines[:-1, rows] = read(rows).T
         lines[-1] = y
         return cls(lines, weight, shapes)
 
@@ -90,10 +92,11 @@ class Table:
 
     def sums(self, coef: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Evaluate models, whose `coef` have shape (..., n_terms), in every row."""
-        out, flat = np.empty((*coef.shape[:-1], len(self))), coef.reshape(-1, len(terms))
-        for rows in self.chunks():
-            out[..., rows] = (flat @ self.values(terms, rows)).reshape(*coef.shape[:-1], -1)
-        return out
+        flat = coef.reshape(-1, len(terms))
+        out = np.empty((len(flat), len(self)))
+        for rows in self.chunks(len(terms)):
+            out[:, rows] = flat @ self.values(terms, rows)
+        return out.reshape(*coef.shape[:-1], len(self))
 
     def origins(self, terms: np.ndarray) -> np.ndarray:
         """Give values near the terms' means, from which sums lose no digits. A constant stays."""
@@ -102,12 +105,11 @@ class Table:
 
     @cached_property
     def _some(self) -> Self:
-        return self.take(some_of(self.weight, CHUNK))
+        return self.take(some_of(self.weight, ORIGIN_ROWS))
 
-    def chunks(self) -> list[slice]:
-        """Divide the rows evenly."""
-        count = -(-len(self) // (2 * CHUNK))
-        return [slice(len(self) * i // count, len(self) * (i + 1) // count) for i in range(count)]
+    def chunks(self, n_terms: int) -> list[slice]:
+        """Divide the rows, for work on so many terms."""
+        return chunks(len(self), n_terms, CACHED)
 
 
 @vector_kernel
@@ -121,9 +123,7 @@ def _evaluate(
     out: np.ndarray,
 ) -> None:
     for t in range(len(terms)):
-        values = out[t]
-        for i in range(len(values)):
-            values[i] = 1.0
+        values, is_first = out[t], True
         for factor in range(terms.shape[1]):
             if terms[t, factor] == NO_COLUMN:
                 break
@@ -134,6 +134,9 @@ def _evaluate(
                 shift = shapes[line, shape, SHIFT]
             for i in range(len(values)):
                 held = low if x[i] < low else x[i]
-                values[i] *= (high if held > high else held) - shift
+                held = (high if held > high else held) - shift
+                values[i] = held if is_first else values[i] * held
+            is_first = False
+        level = origin[t]
         for i in range(len(values)):
-            values[i] = (values[i] - origin[t]) * scale[i]
+            values[i] = ((1.0 if is_first else values[i]) - level) * scale[i]

@@ -9,9 +9,9 @@ VALUES_PER_CHUNK = 50_000
 LEAST_ROWS = 64
 
 
-def chunks(n_rows: int, n_columns: int) -> list[slice]:
+def chunks(n_rows: int, n_columns: int, most: int = VALUES_PER_CHUNK) -> list[slice]:
     """Divide the rows. Even none make one chunk."""
-    size = max(VALUES_PER_CHUNK // (n_columns + 1), LEAST_ROWS)
+    size = max(most // (n_columns + 1), LEAST_ROWS)
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 
