@@ -134,7 +134,7 @@ def test_a_rare_cause_stays_rare(name, n_events):
 @pytest.mark.parametrize("status", ['outcome, censored = "alive"', 'outcome == "death"'])
 def test_splitting_rows_changes_no_fit(name, status):
     whole = DATA[:100].assign(id=range(100))
-    cut = whole[::3].eval("(entry + time) / 2")
+    cut = whole[::3][["entry", "time"]].mean(axis=1)
     first = whole.assign(time=cut.combine_first(whole.time))
     first.loc[cut.index, "outcome"] = "alive"
     split = pd.concat([first, whole[::3].assign(entry=cut)])
