@@ -10,7 +10,7 @@ to a validated, saved model.
 }
 \details{
 The package carries its own Python source. On first use, reticulate fetches Python and its libraries, and
-each kind of model is compiled, which takes up to half a minute, once. To use a Python of your own, set
+each kind of model is compiled, which takes up to 40 seconds, once. To use a Python of your own, set
 \code{RETICULATE_PYTHON}; the first call names any library that it lacks.
 }
 \examples{
