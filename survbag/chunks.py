@@ -28,6 +28,13 @@ def by_chunks(work: Callable[[slice], np.ndarray], n_rows: int, n_columns: int) 
     return out
 
 
+def on_side(work: Callable[[slice], np.ndarray], out: np.ndarray) -> np.ndarray:
+    """Fill `out`, of shape (n_columns, n_rows), with the results for all the rows."""
+    for rows in chunks(out.shape[1], len(out)):
+        out[:, rows] = work(rows).T
+    return out
+
+
 def total(work: Callable[[slice], np.ndarray], n_rows: int, n_columns: int) -> np.ndarray:
     """Add up the results for all the rows, in double precision."""
     first, *others = chunks(n_rows, n_columns)

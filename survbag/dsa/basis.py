@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from survbag.chunks import chunks
+from survbag.chunks import on_side
 from survbag.compiled import kernel
 from survbag.consistency import ANY, check_arrays, require, within
 from survbag.inputs.design import Design
@@ -62,10 +62,7 @@ class Basis(Lines):
 
     def by_input(self, values: np.ndarray) -> np.ndarray:
         """Give `scaled` on its side, of shape (n_inputs, n_rows)."""
-        out = np.empty((len(self), len(values)))
-        for rows in chunks(len(values), len(self)):
-            out[:, rows] = self.scaled(values[rows]).T
-        return out
+        return on_side(lambda rows: self.scaled(values[rows]), np.empty((len(self), len(values))))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Compute the search's columns."""

@@ -53,10 +53,14 @@ class Problem(ABC):
 class Fold(ABC):
     """A split's searches, and the means to judge them."""
 
-    split: SeededSplit
     columns: Basis  # of the searches' terms, with a column for each hinge
     searches: Searches
     notes: Counter[str]
+
+    @property
+    def split(self) -> SeededSplit:
+        """The training and validation rows."""
+        return self.searches.split
 
     @property
     def period_shares(self) -> np.ndarray | None:

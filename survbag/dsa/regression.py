@@ -67,7 +67,7 @@ class RegressionProblem(Problem):
             searches = RowSearches(
                 split, grid, self.bootstraps(split), rows, self.family, indicates
             )
-        return RegressionFold(split, columns, searches, notes, self.family, response, weight)
+        return RegressionFold(columns, searches, notes, self.family, response, weight)
 
     def n_subjects(self, rows: np.ndarray) -> float:
         """Tell how many independent subjects some rows are worth."""

@@ -36,11 +36,12 @@ class SeededSplit(NamedTuple):
     validation: np.ndarray
     seed: np.random.SeedSequence
 
-    def rank(self, rows: np.ndarray) -> np.ndarray:
-        """Find some training rows in `train`."""
-        rank = np.empty(self.train.max() + 1, np.int64)
-        rank[self.train] = np.arange(len(self.train))
-        return rank[rows]
+
+def positions(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Find where some rows lie in a list that has them all."""
+    place = np.empty(among.max(initial=0) + 1, np.int64)
+    place[among] = np.arange(len(among))
+    return place[rows]
 
 
 class Task(NamedTuple):

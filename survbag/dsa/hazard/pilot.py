@@ -6,6 +6,7 @@ import numpy as np
 
 from survbag.dsa.hazard.episodes import Episodes
 from survbag.dsa.hazard.start import Start, working_response
+from survbag.dsa.searches import positions
 from survbag.dsa.splines.table import Table
 
 
@@ -13,11 +14,8 @@ class Pilot:
     """A fit by episode, and a table whose response is the step from the start to a better one."""
 
     def __init__(self, start: Start, episodes: Episodes, shapes: np.ndarray) -> None:
-        order, n_periods = start.sweep.order, episodes.n_periods
-        place = np.zeros(order.max(initial=0) + 1, np.int64)
-        place[order] = np.arange(len(order))
-        # Where each episode's row lies among the start's.
-        self.episodes, self.place = episodes, place[episodes.row]
+        self.episodes, n_periods = episodes, episodes.n_periods
+        self.place = positions(episodes.row, start.sweep.order)
         self.start = start.scores[self.place]
         self.fit = episodes.likelihood_of(self.start)
         y, weight = working_response(self.fit)

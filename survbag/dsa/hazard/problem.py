@@ -15,7 +15,7 @@ from survbag.dsa.hazard.periods import find_cuts
 from survbag.dsa.hazard.pilot import Pilot
 from survbag.dsa.hazard.searches import BaggedSearches, UnbaggedSearches, by_period
 from survbag.dsa.hazard.start import Start
-from survbag.dsa.searches import Searches, SeededSplit
+from survbag.dsa.searches import Searches, SeededSplit, positions
 from survbag.dsa.splines.dictionary import Dictionary, price_for
 from survbag.dsa.splines.growth import grow
 from survbag.dsa.splines.searches import in_units
@@ -53,7 +53,6 @@ class HazardProblem(Problem):
         searches = self._searches(split, start, pilot, dictionary, validation)
         rest = replace(start.rest, coef=start.rest.coef * isinstance(searches, BaggedSearches))
         return HazardFold(
-            split,
             start.columns.with_hinges(shapes),
             searches,
             Counter(),
@@ -82,7 +81,7 @@ class HazardProblem(Problem):
         if kind is None:
             table.y[:] += pilot.start
             dictionary = replace(dictionary, ridge=0.0)
-        row = split.rank(pilot.episodes.row)
+        row = positions(pilot.episodes.row, split.train)
         products, bootstrap, unit = in_units(table, dictionary.terms, bootstrap, row, split)
         terms, factors = by_period(dictionary.terms, pilot.past, dictionary.n_shapes)
         shared = (

@@ -105,7 +105,7 @@ class UnbaggedSearches(HazardSearches):
     sweep: Sweep
 
     def _searchers(self, task: Task, notes: Counter[str]) -> Iterator[Searcher]:
-        yield self.dictionary.searcher(self.products, np.ones((1, 1)))
+        yield self.dictionary.searcher(self.products)
 
     def _models(self, task: Task, notes: Counter[str]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         models = super()._models(task, notes)

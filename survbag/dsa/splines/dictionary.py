@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from survbag.dsa.search import tableau
 from survbag.dsa.search.tableau import NONE, Offer, search
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.dsa.search.walk import Limits
@@ -15,6 +16,8 @@ from survbag.survival.risk_sets import ratio
 # A hinge or a product must lower the RSS by this many variances more than a line. In a resample,
 # noise lowers it by 2 on average.
 PRICE = 4.0
+# The one resample of cross-products that are whole.
+ONCE = np.ones((1, 1))
 
 
 def price_for(n_lines: int, weight: np.ndarray) -> float:
@@ -76,7 +79,7 @@ class Dictionary:
         return offered
 
     def searcher(
-        self, products: CrossProducts, mass: np.ndarray, taken: np.ndarray | None = None
+        self, products: CrossProducts, mass: np.ndarray = ONCE, taken: np.ndarray | None = None
     ) -> "Searcher":
         """Prepare resamples, which weigh the units by `mass`.
 
@@ -92,8 +95,10 @@ class Dictionary:
         mean = ratio(fit[:, 0], squares[:, 0])
         variance = self.variance or ratio(totals, squares[:, 0]) - mean**2
         values = np.empty((5, len(mass), len(self.terms)))
-        values[:2], values[2], values[4] = squares[:, :-1] + self._penalty, fit[:, :-1], self.leads
-        values[3] = np.multiply.outer(self.price * variance, self._n_hinges + self._n_products)
+        values[tableau.WHOLE] = values[tableau.LEFT] = squares[:, :-1] + self._penalty
+        values[tableau.FIT], values[tableau.USERS] = fit[:, :-1], self.leads
+        n_priced = self._n_hinges + self._n_products
+        values[tableau.PRICE] = np.multiply.outer(self.price * variance, n_priced)
         return Searcher(self, products, mass, values, totals, response @ products.origin)
 
     @cached_property

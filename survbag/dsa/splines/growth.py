@@ -86,7 +86,7 @@ class _Pilot:
         """Give its terms, the intercept aside. For another loss, repeat until its values settle."""
         for _ in range(MOST_STEPS):
             products = CrossProducts.whole(self.table, dictionary.terms)
-            models = dictionary.searcher(products, np.ones((1, 1))).models(self.lines, self.limits)
+            models = dictionary.searcher(products).models(self.lines, self.limits)
             chosen, coef = (part[0, -1] for part in models)
             terms, before = dictionary.terms[chosen[chosen != NONE]], self.values
             self.values = self.table.sums(coef[: len(terms)], terms)

@@ -21,6 +21,7 @@ from survbag.dsa.searches import (
     Searches,
     SeededSplit,
     Task,
+    positions,
 )
 from survbag.dsa.splines.dictionary import Dictionary, Searcher
 from survbag.dsa.splines.products import CrossProducts
@@ -122,7 +123,7 @@ class SplineSearches(DictionarySearches):
         products, bootstraps, terms = {}, dict(bootstraps), dictionary.terms
         for kind, bootstrap in bootstraps.items():
             if kind is None or not (kind == "proper" or rows.response.is_refitted):
-                row = split.rank(np.flatnonzero(rows.weight))
+                row = positions(np.flatnonzero(rows.weight), split.train)
                 products[kind], bootstraps[kind], _ = in_units(table, terms, bootstrap, row, split)
         validation = Table.unweighted(rows.X[split.validation], table.shapes)
         factors = np.ones((len(terms), 1))
@@ -133,7 +134,7 @@ class SplineSearches(DictionarySearches):
         if (products := self.products.get(kind)) is None:
             for X, y, weight in self.rows.resampled(bootstrap, task.batch, notes):
                 table = Table.weighted(X, y[:, 0], weight, self.validation.shapes)
-                yield dictionary.searcher(CrossProducts.whole(table, self.terms), np.ones((1, 1)))
+                yield dictionary.searcher(CrossProducts.whole(table, self.terms))
             return
         mass = bootstrap.draw(task.batch).weights
         if (empty := mass @ products.weights() == 0).any():

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from survbag.chunks import chunks
+from survbag.chunks import chunks, on_side
 from survbag.compiled import vector_kernel
 from survbag.dsa.search.terms import NO_COLUMN
 from survbag.resampling.subjects import some_of
@@ -41,8 +41,7 @@ class Table:
     ) -> Self:
         """Take the lines from `read`, which gives them for a run of rows."""
         lines = np.empty((len(shapes) + 1, len(y)))
-        for rows in chunks(len(y), len(shapes)):
-            lines[:-1, rows] = read(rows).T
+        on_side(read, lines[:-1])
         lines[-1] = y
         return cls(lines, weight, shapes)
 
