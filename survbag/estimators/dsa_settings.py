@@ -23,7 +23,7 @@ from survbag.inputs.outcome import Outcome
 from survbag.inputs.sample import Sample
 from survbag.inputs.splits import Split
 from survbag.resampling.bootstraps import KINDS, Proper
-from survbag.resampling.folds import automatic_splits
+from survbag.resampling.folds import N_FOLDS, automatic_splits
 
 MOST_TERMS = 100
 MOST_REPEATS = 1000
@@ -58,7 +58,12 @@ def read_folds(
     n_repeats = check_integer("nsplits", settings["nsplits"], low=1, high=MOST_REPEATS)
     fold_seed, seed = read_seed(settings["random_state"]).spawn(2)
     rng = np.random.default_rng(fold_seed)
-    pairs = automatic_splits(settings["cv"], sample, strata, rng, n_repeats)
+    # A blend hardly notices a noisy risk, but the single best model gains needless terms from it.
+    cv, kinds = settings["cv"], _listed("bootstrap", settings["bootstrap"])
+    takes_one = None in kinds or settings.get("selection") == "best"
+    if takes_one and isinstance(cv, str) and cv == "auto":
+        cv = N_FOLDS
+    pairs = automatic_splits(cv, sample, strata, rng, n_repeats)
     return pairs, n_repeats, seed, check_jobs(settings["n_jobs"])
 
 

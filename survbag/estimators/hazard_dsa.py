@@ -61,7 +61,7 @@ class HazardDSA(DSAResults, SurvivalEstimator):
         The number of resamples. "auto" is 100, with 40 in each fold.
     cv : "auto", int, splitter, fold labels, or list of (train, validation) rows
         A number gives folds stratified by status, and grouped by any `groups`. "auto" draws
-        five, and uses as many as it takes to validate on 5,000 events.
+        five; a blend of bagged models uses as many as it takes to validate on 5,000 events.
     nsplits : int
         How many times to repeat the cross-validation.
     na_action : {"fail", "omit"}

@@ -77,7 +77,7 @@ class SurvivalDSA(DSAEstimator, SurvivalEstimator):
         For the proper bootstrap, as in `BaggedSurvivalTrees`.
     cv : "auto", int, splitter, fold labels, or list of (train, validation) rows
         A number gives folds stratified by status, and grouped by any `groups`. "auto" draws
-        five, and uses as many as it takes to validate on 5,000 events.
+        five; a blend of bagged models uses as many as it takes to validate on 5,000 events.
     nsplits : int
         How many times to repeat the cross-validation.
     selection : {"auto", "best", "blend"}

@@ -206,3 +206,11 @@ def test_many_events_need_few_folds(model, n_folds):
     assert fit.facts_["Cross-validation"].startswith(f"{n_folds} fold")
     new, times = np.array([[-1.0], [0], [1]]), np.array([0.5, 1, 1.5])
     assert_allclose(fit.predict_survival(new, times), np.exp(-np.exp(new / 2) * times), atol=0.015)
+
+
+@pytest.mark.parametrize("settings", [{"bootstrap": None}, {"selection": "best"}])
+def test_a_single_best_model_is_chosen_on_all_five_folds(settings):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(30_000, 1))
+    fit = sb.SurvivalDSA(1, **settings).fit(x, sb.Surv(rng.exponential(np.exp(x[:, 0]))))
+    assert fit.facts_["Cross-validation"] == "5 folds"

@@ -63,7 +63,7 @@ and \code{\link{summary.survbag}}. Without \code{data}, the settings alone, for
   weak predictors. NULL leaves them out.}
 \item{\code{cv = "auto"}}{("auto", whole number, splitter, fold labels, or list of (train,
   validation) rows) A number gives folds stratified by status, and grouped by any \code{groups}.
-  "auto" draws five, and uses as many as it takes to validate on 5,000 events.}
+  "auto" draws five; a blend of bagged models uses as many as it takes to validate on 5,000 events.}
 \item{\code{nsplits = 1}}{(whole number) How many times to repeat the cross-validation.}
 \item{\code{selection = "auto"}}{("auto", "best", "blend") Take the model of lowest risk, or average
   models with weights that fall with their risk. "auto" blends bagged models, and takes the best
